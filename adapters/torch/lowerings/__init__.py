@@ -1,0 +1,1 @@
+"""PyTorch's lowerings, one module per family."""

@@ -1,0 +1,111 @@
+"""The engine behind `Backend.from_functions`."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .backend import Engine, Executable
+from .errors import BadInput, InvalidProgram
+from .lowering import Lowering, Lowerings, interpret
+from .program import Program
+from .registry import op_named
+from .source import Source, array_literal, literal
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A user's function for one op."""
+
+    key: str
+    """The op's name or alias, as the user wrote it."""
+    function: Callable[..., Any]
+
+    @cached_property
+    def _untaken(self) -> set[str]:
+        """The op's attributes for which the function has no parameter."""
+        attrs = set(op_named(self.key).attrs)
+        if isinstance(self.function, np.ufunc):
+            return attrs
+        try:
+            parameters = inspect.signature(self.function).parameters
+        except ValueError:  # a compiled function without a signature
+            return set()
+        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+        return set() if takes_any else attrs - set(parameters)
+
+    def keywords(self, attrs: Mapping[str, Any]) -> dict[str, Any]:
+        defaults = op_named(self.key).defaults
+        for name in self._untaken:
+            if name not in defaults or attrs[name] != defaults[name]:
+                raise NotImplementedError(f"the function for {self.key} takes no attribute {name!r}")
+        return {name: value for name, value in attrs.items() if name not in self._untaken}
+
+    def __call__(self, *operands: Any, **attrs: Any) -> Any:
+        return self.function(*map(np.asarray, operands), **self.keywords(attrs))
+
+
+def function_lowerings(backend: str, functions: Mapping[str, Callable[..., Any]]) -> Lowerings:
+    table = Lowerings()
+    for name, function in functions.items():
+        try:
+            op = op_named(name).name
+        except InvalidProgram as error:
+            raise BadInput(f"back end {backend!r}: {error}") from None
+        if not callable(function):
+            raise BadInput(f"back end {backend!r}: the entry for {name!r} is not a function")
+        table.add(Lowering(op, Kernel(name, function)))
+    return table
+
+
+class FunctionEngine(Engine):
+    declines_whole_programs = False
+
+    def compile(self, program: Program, lowerings: Sequence[Lowering]) -> Executable:
+        kernels = [lowering.function for lowering in lowerings]
+
+        def feed(arrays: list[Any]) -> dict[str, Any]:
+            constants = {name: buffer.array().copy() for name, buffer in program.constants.items()}
+            return dict(zip(program.inputs, arrays)) | constants
+
+        def call(given: dict[str, Any]) -> list[Any]:
+            with np.errstate(all="ignore"):
+                return interpret(program, kernels, given)
+
+        return Executable(feed, call, lambda results: [np.asarray(result) for result in results])
+
+    def script(self, program: Program, lowerings: Sequence[Lowering]) -> Source:
+        source = Source(["import sys", "from types import SimpleNamespace as Stub"])
+        place, _, name = self.target.rpartition(":")
+        if place.endswith(".py"):
+            source.add_import("import runpy")
+            folder, load = str(Path(place).parent), f"runpy.run_path({place!r})"
+        else:
+            source.add_import("import importlib")
+            folder, load = "", f"vars(importlib.import_module({place!r}))"
+        source.add_block(_LOAD_KERNELS.format(folder=folder, load=load, name=name))
+        lines = [
+            f"{key} = {array_literal(value.array(), source)}" for key, value in program.constants.items()
+        ]
+        for node, lowering in zip(program.nodes, lowerings):
+            assert isinstance(lowering.function, Kernel)
+            keywords = lowering.function.keywords(node.attrs)
+            arguments = [*node.args, *(f"{key}={literal(value)}" for key, value in keywords.items())]
+            lines.append(
+                f"{', '.join(node.out)} = kernels[{lowering.function.key!r}]({', '.join(arguments)})"
+            )
+        returned = ", ".join(f"np.asarray({output})" for output in program.outputs)
+        source.add_function("run", program.inputs, [*lines, f"return [{returned}]"])
+        return source
+
+
+_LOAD_KERNELS = """
+# The kernels' file needs opconform only to name them, so a stand-in collects the functions.
+sys.modules["opconform.harness"] = Stub(Backend=Stub(from_functions=lambda name, functions, **_: functions))
+sys.path.insert(0, {folder!r})
+kernels = {load}[{name!r}]
+"""

@@ -1,0 +1,134 @@
+"""Draws programs with Hypothesis, and fills their input sets."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+import numpy as np
+from hypothesis import HealthCheck, Phase, Verbosity, given, settings
+from hypothesis import seed as seeded
+from hypothesis import strategies as st
+from numpy.random import Generator
+
+from .domains import Domain
+from .draw import WIDTHS, Draw, Plan, ShapeClass
+from .dtypes import Array, numpy_dtype
+from .op import Op
+from .program import Batch, Buffer, Node, TensorType
+from .typecheck import build
+from .values import CLASSES, EXTREMES, Filler
+
+CHOICES = st.binary(min_size=72, max_size=72)
+"""The choices for one program: a seed for its values, then what `Draw` reads."""
+
+_SEED_BYTES = 8
+
+_EDGES = (
+    ShapeClass.VECTOR,
+    ShapeClass.HIGH_RANK,
+    ShapeClass.EMPTY,
+    ShapeClass.TILE,
+    ShapeClass.LOWEST_RANK,
+    ShapeClass.SMALL,
+    ShapeClass.LONG,
+    ShapeClass.UNIT,
+)
+_LATER = (ShapeClass.SMALL, ShapeClass.VECTOR, ShapeClass.SMALL, ShapeClass.HIGH_RANK)
+_CYCLE = (*_EDGES, *_LATER, ShapeClass.VECTOR, ShapeClass.TILE, ShapeClass.SMALL, ShapeClass.VECTOR)
+
+
+def plan_for(op: Op, dtype: str, index: int) -> Plan:
+    """The class of shapes of an op's `index`th program in a dtype, whatever the seed.
+
+    Each dtype enters the edge classes at another place, so that a back end which runs only the first few
+    programs of each dtype still meets every class on the op.
+    """
+    turn = op.dtypes.index(dtype)
+    lap, place = divmod(index, len(_CYCLE))
+    shapes = _EDGES[(place + 3 * turn) % len(_EDGES)] if place < len(_EDGES) else _CYCLE[place]
+    earlier = _CYCLE[: max(place, len(_EDGES))].count(shapes) - (place < len(_EDGES))
+    return Plan(shapes, WIDTHS[(lap * _CYCLE.count(shapes) + earlier + turn) % len(WIDTHS)])
+
+
+def draw_choices(count: int, *key: object) -> list[bytes]:
+    """`count` examples from Hypothesis, the same for the same key. A shorter list is a prefix."""
+    drawn: list[bytes] = []
+
+    @seeded(repr(key))
+    @settings(
+        max_examples=count + 1,
+        database=None,
+        deadline=None,
+        phases=[Phase.generate],
+        suppress_health_check=[
+            HealthCheck.too_slow,
+            HealthCheck.large_base_example,
+            HealthCheck.nested_given,
+        ],
+        verbosity=Verbosity.quiet,
+    )
+    @given(CHOICES)
+    def collect(choices: bytes) -> None:
+        drawn.append(choices)
+
+    collect()
+    return drawn[1:]  # the first is all zeros under every seed
+
+
+@lru_cache(maxsize=2)
+def filler_for(*seed: int) -> Filler:
+    return Filler(seed)
+
+
+def rng_for(choices: bytes) -> Generator:
+    return Generator(np.random.PCG64(zlib.crc32(choices[:_SEED_BYTES])))
+
+
+def fit(stack: Array, domain: Domain | None, rng: Generator) -> Array:
+    """Bring a stack with a row per value class into a domain."""
+    if domain is None:
+        return stack
+    fitted = np.array(domain.fit(stack, rng), stack.dtype)
+    if not domain.strict:
+        fitted[EXTREMES] = stack[EXTREMES]
+    return fitted
+
+
+def domains_of(op: Op, operands: Sequence[TensorType], attrs: dict[str, object]) -> list[Domain | None]:
+    """A domain or None for each operand."""
+    stated = list(op.domains(*operands, **attrs)) if op.domains else []
+    return (stated + [None] * len(operands))[: len(operands)]
+
+
+def distinct(batch: Batch) -> Batch:
+    """Without repeated input sets, as bool and empty tensors have."""
+    first = {case_id: index for index, case_id in reversed(list(enumerate(batch.case_ids)))}
+    return batch if len(first) == batch.size else batch.select(sorted(first.values()))
+
+
+def one_op_batch(op: Op, dtype: str, plan: Plan, choices: bytes, filler: Filler) -> Batch:
+    """The one-node program that the choices spell, with an input set of each value class."""
+    draw, rng = Draw(choices[_SEED_BYTES:], dtype, plan), rng_for(choices)
+    operands, attrs = op.draw(draw)
+    names = op.operand_names(len(operands))
+    domains = domains_of(op, operands, op.defaults | attrs)
+    with np.errstate(all="ignore"):
+        stacks = {
+            name: fit(stack, domain, rng)
+            for name, stack, domain in zip(names, filler.fill(rng, operands), domains)
+        }
+    values: dict[str, TensorType | Buffer] = dict(zip(names, operands))
+    if len(names) > 1 and draw.chance(0.2):
+        # Weights and scalars are usually baked in, which takes other code paths.
+        baked = min(names[::-1], key=lambda name: values[name].shape != ())
+        row = CLASSES.index(draw.choice(("ordinary", "whole", "positive", "ties")))
+        values[baked] = Buffer.of(stacks.pop(baked)[row, ...].astype(numpy_dtype(values[baked].dtype)))
+    program = build(values, [Node(op.name, tuple(names), attrs, ())])
+    return distinct(Batch(program, tuple(stacks.values()), len(CLASSES)))
+
+
+def batches(op: Op, dtype: str, seed: int, start: int = 0, stop: int = 16) -> Iterator[Batch]:
+    """Programs `start` to `stop` of the sequence that the seed gives for an op and dtype."""
+    filler = filler_for(seed, start)
+    for index, choices in enumerate(draw_choices(stop - start, seed, op.name, dtype, start), start):
+        yield one_op_batch(op, dtype, plan_for(op, dtype, index), choices, filler)

@@ -1,0 +1,51 @@
+"""Whether an element is in its allowed set, and how far outside it is."""
+
+import numpy as np
+
+from .allowed import Allowed, distance
+from .dtypes import FLOATS, Array, dtype_name, float_format, ulp
+
+
+def interval(allowed: Allowed) -> tuple[Array, Array]:
+    """The least and greatest float allowed, with infinity at an end that reaches past the largest number."""
+    form = float_format(allowed.dtype)
+    # Rounding to nearest overflows from half a unit past the largest number, and a radius includes that half.
+    beyond = form.max + ulp(form.max, allowed.dtype) / 2
+    reach = np.where(allowed.error == np.inf, 0, allowed.error)
+    low, high = allowed.value - reach, allowed.value + reach
+    low = np.where(low > form.max, np.inf, np.where(low <= -beyond, -np.inf, low))
+    high = np.where(high < -form.max, -np.inf, np.where(high >= beyond, np.inf, high))
+    return low, high
+
+
+def outside(allowed: Allowed, got: Array) -> Array:
+    """A mask of the elements of `got` that are not allowed."""
+    if allowed.dtype not in FLOATS:
+        return np.asarray((distance(got, allowed.value) > 0) & (allowed.error == 0))
+    wide = got.astype(allowed.value.dtype)
+    low, high = interval(allowed)
+    tiny = float_format(allowed.dtype).tiny
+    free = allowed.error == np.inf
+    within = (low <= wide) & (wide <= high)
+    flushed = (wide == 0) & (low < tiny) & (high > -tiny)
+    return np.asarray(~(within | flushed | free | (np.isnan(wide) & np.isnan(allowed.value))))
+
+
+def nearly(allowed: Allowed, got: Array) -> Array:
+    """A mask of the floats that are close enough to be `imprecise`."""
+    if allowed.dtype not in FLOATS:
+        return np.zeros(got.shape, bool)
+    reach = np.maximum(2.0**-10 * np.maximum(1, np.abs(allowed.value)), 16 * allowed.error)
+    if allowed.slack is not None:
+        reach = np.maximum(reach, allowed.slack)
+    gap = np.abs(got.astype(allowed.value.dtype) - allowed.value)
+    return np.asarray((gap <= reach) & (reach < np.inf))
+
+
+def max_ulp(allowed: Allowed, got: Array, where: Array) -> float:
+    """The largest distance from the reference, but for elements that rightly flushed or overflowed."""
+    gap = distance(np.atleast_1d(got).astype(allowed.value.dtype), np.atleast_1d(allowed.value))
+    if dtype_name(got.dtype) in FLOATS:
+        excused = (gap > allowed.error) & ~outside(allowed, got)
+        gap = np.where(excused, 0, gap / ulp(allowed.value, allowed.dtype))
+    return float(np.max(gap, where=np.atleast_1d(where), initial=0))

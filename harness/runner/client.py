@@ -1,0 +1,188 @@
+"""A task's end of a runner."""
+
+import contextlib
+import math
+import os
+import select
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, Self
+
+from ..answer import Answer, Reply, Status
+from ..errors import CannotRun
+from ..lanes import Lane
+from ..program import Batch, Program
+from ..source import Source
+from .wire import COMPILING, Hello, Quote, Run, Setup, output_path, printed, progress_counter
+
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "TVM_NUM_THREADS")
+
+_START_SECONDS = 300
+_PROGRAMS_PER_RUNNER = 3000
+"""Frameworks leak, so a runner is replaced after this many programs."""
+
+
+class Lost(Exception):
+    """The runner died or hung."""
+
+    def __init__(self, answer: Answer) -> None:
+        self.answer = answer
+
+
+class Runner:
+    """Runs programs on one lane, and replaces its process whenever that dies or hangs."""
+
+    def __init__(self, lane: Lane, *, threads: int = 1, cache: str | None = None) -> None:
+        self.lane = lane
+        self.time_limit = lane.backend.time_limit
+        self.hello = Hello()
+        """The framework's version and facts, once a runner has started."""
+        self.slowest = 0.0
+        """Seconds that the slowest request took which was answered."""
+        self._scratch = tempfile.mkdtemp(prefix="opconform-")
+        self._progress = progress_counter(self._scratch)
+        self._connection: Connection | None = None
+        self._ready = select.poll()
+        self._imported = False
+        self._programs = 0
+        ours, theirs = socket.socketpair()
+        environment = os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads))
+        with theirs, output_path(self._scratch).open("ab") as output:
+            self._zygote = subprocess.Popen(
+                [
+                    lane.python or sys.executable,
+                    "-BP",
+                    Path(__file__).with_name("boot.py"),
+                    str(theirs.fileno()),
+                ],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                pass_fds=[theirs.fileno()],
+                env=environment | {"ORT_DISABLE_TELEMETRY": "1"},
+                start_new_session=True,
+            )
+        self._channel = ours
+        self._control = Connection(os.dup(ours.fileno()))
+        self._control.send(Setup(lane.target, lane.device, threads, self._scratch, cache or self._scratch))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def start(self) -> Connection:
+        """Have a runner ready. Raises `CannotRun` if the framework or device is not to be had."""
+        if self._connection is not None:
+            return self._connection
+        if not self._imported:
+            self._greeting(self._control)
+            self._imported = True
+        ours, theirs = socket.socketpair()
+        with theirs:
+            socket.send_fds(self._channel, [b"f"], [theirs.fileno()])
+        self._connection = connection = Connection(ours.detach())
+        self._ready.register(connection.fileno(), select.POLLIN)
+        self._programs = 0
+        wants_facts = self.hello.facts is None
+        with contextlib.suppress(OSError):  # its greeting says why it has gone
+            connection.send(wants_facts)
+        hello = self._greeting(connection)
+        if wants_facts:
+            self.hello = hello
+        return connection
+
+    def _greeting(self, connection: Connection) -> Hello:
+        if not self.hello.problem:
+            try:
+                hello = (
+                    connection.recv()
+                    if connection.poll(_START_SECONDS)
+                    else Hello(problem="it did not start")
+                )
+            except (EOFError, OSError):
+                hello = Hello(problem=f"it died while starting: {printed(self._scratch)[-500:]}")
+            if not hello.problem:
+                return hello
+            self.hello = hello
+            self.stop()
+        raise CannotRun(self.hello.problem)
+
+    def stop(self) -> int | None:
+        """End the runner, so that the next request gets a fresh one. Returns its exit code."""
+        if self._connection is None:
+            return None
+        connection, self._connection = self._connection, None
+        self._ready.unregister(connection.fileno())
+        with connection:
+            self._control.send(None)
+            return self._control.recv()
+
+    def close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+        self._control.close()
+        self._channel.close()
+        if not self._imported:
+            self._zygote.kill()
+        self._zygote.wait()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def run(self, batch: Batch, route: tuple[str, ...]) -> Reply:
+        """An answer for every case. A crash or hang is charged to the case that was running, and no other."""
+        rows = list(range(batch.size))
+        lost: dict[int, Answer] = {}
+        reply = Reply(math.nan, [])
+        while rows:
+            try:
+                reply = self.request(Run(batch.program, route, batch.buffers, rows))
+                break
+            except Lost as loss:
+                step = self._progress[0]
+                lost |= dict.fromkeys(rows if step == COMPILING else [step], loss.answer)
+                rows = [row for row in rows if row not in lost]
+        if not lost:
+            return reply
+        answers = dict(zip(rows, reply.answers)) | lost
+        return Reply(reply.compile_seconds, [answers[row] for row in range(batch.size)])
+
+    def script(self, program: Program, route: tuple[str, ...]) -> Source:
+        source = self.request(Quote(program, route))
+        if isinstance(source, str):
+            raise RuntimeError(f"the script for {self.lane.label} could not be written:\n{source}")
+        return source
+
+    def request(self, request: object) -> Any:
+        """The runner's reply. Raises `Lost` if it dies, or if its progress counter stands still for too long."""
+        if self._programs >= _PROGRAMS_PER_RUNNER:
+            self.stop()
+        connection = self.start()
+        self._programs += 1
+        self._progress[0] = step = COMPILING
+        started = since = time.monotonic()
+        try:
+            connection.send(request)
+            while not self._ready.poll(50):
+                if self._progress[0] != step:
+                    step, since = self._progress[0], time.monotonic()
+                elif time.monotonic() - since > self.time_limit:
+                    self.stop()
+                    raise Lost(Answer(Status.HUNG, message="it gave no answer within its time limit"))
+            reply = connection.recv()
+        except (EOFError, OSError):
+            raise Lost(Answer(Status.CRASHED, message=self._death())) from None
+        self.slowest = max(self.slowest, time.monotonic() - started)
+        return reply
+
+    def _death(self) -> str:
+        code = self.stop() or 0
+        how = f"killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
+        return f"{how}\n{printed(self._scratch)}".strip()

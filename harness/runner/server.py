@@ -1,0 +1,111 @@
+"""The loop of one runner."""
+
+import ctypes
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from multiprocessing.connection import Connection
+from time import perf_counter
+
+from ..answer import Answer, Reply, Status
+from ..backend import Backend, Engine, Executable
+from ..dtypes import Array
+from ..errors import CannotRun
+from ..lanes import installed_version
+from ..program import Buffer
+from ..source import Source
+from .blame import is_our_bug
+from .wire import COMPILING, Hello, Quote, Run, Setup, output_path, printed, progress_counter
+
+
+def serve(connection: Connection, backend: Backend, setup: Setup) -> None:
+    assert backend.engine is not None
+    try:
+        engine = backend.engine(setup.device, setup.threads)
+    except CannotRun as error:
+        connection.send(Hello(problem=str(error)))
+        return
+    engine.target = setup.target
+    server = Server(backend, engine, setup.scratch)
+    if connection.recv():
+        connection.send(Hello(installed_version(backend) or "", engine.facts()))
+    else:
+        connection.send(Hello())
+    while True:
+        request = connection.recv()
+        connection.send(server.quote(request) if isinstance(request, Quote) else server.run(request))
+
+
+class Server:
+    def __init__(self, backend: Backend, engine: Engine, scratch: str) -> None:
+        self.backend = backend
+        self.engine = engine
+        self.scratch = scratch
+        self.progress = progress_counter(scratch)
+        self._output = os.open(output_path(scratch), os.O_WRONLY)
+        self._libc = ctypes.CDLL(None)
+
+    def run(self, request: Run) -> Reply:
+        self._forget_output()
+        self.progress[0] = COMPILING
+        started = perf_counter()
+        try:
+            lowerings = self.backend.lowerings.named(request.program, request.route)
+            executable = self.engine.compile(request.program, lowerings)
+        except BaseException as error:
+            return Reply(perf_counter() - started, [self._failure(error)] * len(request.rows))
+        compile_seconds = perf_counter() - started
+        stacks = [stack.array() for stack in request.stacks]
+        answers: list[Answer] = []
+        for row in request.rows:
+            self.progress[0] = row
+            answers.append(self._answer(executable, request.program.inputs, [s[row, ...] for s in stacks]))
+            if answers[-1].status is Status.UNSUPPORTED and self.engine.declines_whole_programs:
+                answers += answers[-1:] * (len(request.rows) - len(answers))
+                break
+        return Reply(compile_seconds, answers)
+
+    def _answer(self, executable: Executable, names: Sequence[str], inputs: list[Array]) -> Answer:
+        copies = [array.copy() for array in inputs]
+        try:
+            fed = executable.feed(copies)
+            started = perf_counter()
+            result = executable.call(fed)
+            seconds = perf_counter() - started
+            outputs = tuple(map(Buffer.of, executable.fetch(result)))
+        except BaseException as error:
+            return self._failure(error)
+        for name, array, copy in zip(names, inputs, copies):
+            if array.tobytes() != copy.tobytes():
+                return Answer(Status.OVERWROTE, outputs, f"it overwrote its input {name}", seconds)
+        return Answer(Status.RETURNED, outputs, "", seconds)
+
+    def _failure(self, error: BaseException) -> Answer:
+        if isinstance(error, MemoryError):
+            raise error  # whatever took the memory may still hold it, so this runner ends
+        if is_our_bug(error):
+            return Answer(Status.BUG, message="".join(traceback.format_exception(error)))
+        self._flush()
+        message = f"{type(error).__name__}: {str(error).strip()}\n{printed(self.scratch)}".strip()
+        self._forget_output()
+        declined = self.engine.declines(error, message)
+        return Answer(Status.UNSUPPORTED if declined else Status.RAISED, message=message[:4000])
+
+    def quote(self, request: Quote) -> Source | str:
+        try:
+            return self.engine.script(
+                request.program, self.backend.lowerings.named(request.program, request.route)
+            )
+        except Exception:
+            return traceback.format_exc()
+
+    def _flush(self) -> None:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        self._libc.fflush(None)
+
+    def _forget_output(self) -> None:
+        self._flush()
+        if os.lseek(self._output, 0, os.SEEK_END):
+            os.ftruncate(self._output, 0)

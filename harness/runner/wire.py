@@ -1,0 +1,65 @@
+"""What passes between a task and its runner: descriptions and raw buffers, never NumPy objects."""
+
+import mmap
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from ..program import Buffer, Program
+
+COMPILING = -1
+
+
+class Setup(NamedTuple):
+    """The first message to a zygote."""
+
+    target: str
+    device: str
+    threads: int
+    scratch: str
+    cache: str
+    """A folder that the runners of one run share, for compilers' caches."""
+
+
+class Hello(NamedTuple):
+    """A new runner's first message."""
+
+    version: str = ""
+    facts: dict[str, str] | None = None
+    problem: str = ""
+    """Why it cannot serve."""
+
+
+class Run(NamedTuple):
+    """Compile the program, and run it on some rows of the stacks. The reply is a `Reply`."""
+
+    program: Program
+    route: tuple[str, ...]
+    stacks: list[Buffer]
+    rows: list[int]
+
+
+class Quote(NamedTuple):
+    """Write the program as a script. The reply is a `Source`, or the traceback of our own failure."""
+
+    program: Program
+    route: tuple[str, ...]
+
+
+def progress_counter(scratch: str) -> memoryview:
+    """One integer in shared memory: the row being run, or `COMPILING`. It tells whom to charge for a crash."""
+    with Path(scratch, "progress").open("a+b") as file:
+        os.ftruncate(file.fileno(), 8)
+        return memoryview(mmap.mmap(file.fileno(), 8)).cast("q")
+
+
+def output_path(scratch: str) -> Path:
+    """Where a runner's standard output and error go."""
+    return Path(scratch, "output")
+
+
+def printed(scratch: str) -> str:
+    """The end of what the runner has printed."""
+    with output_path(scratch).open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 1500))
+        return file.read().decode(errors="replace").strip()

@@ -1,0 +1,87 @@
+"""The process that imports a framework once, runs nothing, and forks runners."""
+
+import contextlib
+import importlib
+import os
+import resource
+import shutil
+import signal
+import socket
+import sys
+import traceback
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import NoReturn
+
+from ..backend import Backend
+from ..targets import load_backend
+from .server import serve
+from .wire import Hello, Setup
+
+MEMORY_ROOM = 3 * 2**30
+"""Address space that a runner may add to what importing took. MindSpore needs 2 GB for its smallest op."""
+
+
+def main(descriptor: int) -> NoReturn:
+    control = Connection(descriptor)
+    setup: Setup = control.recv()
+    try:
+        try:
+            backend = _prepare(setup)
+        except Exception as error:
+            control.send(Hello(problem=f"{type(error).__name__}: {error}"))
+        else:
+            control.send(Hello())
+            _fork_on_request(control, backend, setup)
+    finally:
+        shutil.rmtree(setup.scratch, ignore_errors=True)
+        os._exit(0)
+
+
+def _prepare(setup: Setup) -> Backend:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    backend = load_backend(setup.target)
+    os.chdir(setup.scratch)
+    os.environ.update(HOME=setup.scratch, TMPDIR=setup.scratch, XDG_CACHE_HOME=setup.cache)
+    os.environ.update(backend.environment)
+    for module in backend.modules:
+        importlib.import_module(module)
+    return backend
+
+
+def _fork_on_request(control: Connection, backend: Backend, setup: Setup) -> None:
+    """Fork a runner for each socket sent, and end it at the next message or when the task is gone."""
+    channel = socket.socket(fileno=os.dup(control.fileno()))
+    while descriptors := socket.recv_fds(channel, 1, 1)[1]:
+        pid = os.fork()
+        if pid == 0:
+            control.close()
+            channel.close()
+            _become_runner(Connection(descriptors[0]), backend, setup)
+        with contextlib.suppress(OSError):
+            os.setpgid(pid, pid)
+        os.close(descriptors[0])
+        try:
+            control.recv()
+        finally:
+            with contextlib.suppress(OSError):
+                os.killpg(pid, signal.SIGKILL)
+            status = os.waitpid(pid, 0)[1]
+        control.send(os.waitstatus_to_exitcode(status))
+
+
+def _become_runner(connection: Connection, backend: Backend, setup: Setup) -> NoReturn:
+    try:
+        os.setpgid(0, 0)
+        sizes = Path("/proc/self/statm")
+        # GPU drivers reserve far more address space than they use.
+        if setup.device == "cpu" and sizes.exists():
+            limit = int(sizes.read_text().split()[0]) * resource.getpagesize() + MEMORY_ROOM * setup.threads
+            with contextlib.suppress(ValueError):  # a lower limit is in force already
+                resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+        serve(connection, backend, setup)
+    except BaseException:
+        traceback.print_exc()
+        sys.stderr.flush()
+    finally:
+        os._exit(1)
