@@ -43,7 +43,8 @@ def magnitude_up_to(cap: float, *, strict: bool = False) -> Domain:
 def headroom(x: TensorType, terms: int, factors: int = 1) -> Domain:
     """Small enough that a sum of `terms` products, each of `factors` such values, cannot overflow."""
     largest = float(float_format(x.dtype).max) / 2 if x.dtype in FLOATS else integer_range(x.dtype)[1]
-    return magnitude_up_to((largest / max(terms, 1)) ** (1 / factors))
+    spare = 1 - 2.0**-30 if largest > 2**53 else 1  # float64 rounds a 64-bit limit up
+    return magnitude_up_to((spare * largest / max(terms, 1)) ** (1 / factors))
 
 
 def between(low: float, high: float) -> Domain:
