@@ -1,0 +1,37 @@
+"""Apache TVM."""
+
+from dataclasses import replace
+
+from ...harness.backend import Backend
+from ...harness.dtypes import COMPLEX
+from .. import collect
+from . import lowerings, topi_lowerings
+from .engine import RelaxEngine
+from .topi_engine import TopiEngine
+
+relax_ops = Backend(
+    name="tvm",
+    summary="TVM, Relax ops, fused and untuned",
+    lowerings=collect(lowerings.__name__, lowerings.__path__),
+    engine=RelaxEngine,
+    distributions=("apache-tvm",),
+    extra="tvm",
+    modules=(f"{__name__}.preload",),
+    devices=("cpu", "cuda"),
+    missing_dtypes=dict.fromkeys(COMPLEX, "TVM has no complex dtype"),
+    default=True,
+    examples=3,
+    time_limit=30,
+)
+
+topi_ops = replace(
+    relax_ops,
+    name="tvm-topi",
+    summary="TVM, TOPI and overloaded operators on tensor expressions",
+    lowerings=topi_lowerings.table,
+    engine=TopiEngine,
+    default=False,
+    examples=16,
+)
+
+onnx_importer = replace(relax_ops, name="tvm-onnx", default=False, plain="tvm")

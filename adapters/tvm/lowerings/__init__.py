@@ -1,0 +1,1 @@
+"""Lowerings to Relax ops, by family."""

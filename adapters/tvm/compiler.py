@@ -1,0 +1,27 @@
+"""From a graph to a function that runs. Engines call these, and scripts quote them."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from .framework import Expr, relax, tvm
+
+
+def build(graph: Callable[..., list[Expr]], types: Mapping[str, tuple[str, tuple[int, ...]]]) -> Any:
+    """A module whose `main` is the graph. Only what is in a dataflow block is fused and folded."""
+    builder = relax.BlockBuilder()
+    inputs = [relax.Var(name, relax.TensorType(shape, dtype)) for name, (dtype, shape) in types.items()]
+    with builder.function("main", inputs):
+        with builder.dataflow():
+            outputs = builder.emit_output(relax.Tuple(graph(*inputs)))
+        builder.emit_func_output(outputs)
+    return builder.get()
+
+
+def compile_for(module: Any, target: Any) -> Any:
+    """The target's own pipeline fuses, and on a GPU it schedules; the default of `tvm.compile` does not fuse.
+
+    The wrapper that checks a kernel's arguments is half of the code that LLVM gets, and a third of the time.
+    The virtual machine checks the inputs anyway, and the kernels are the same without it.
+    """
+    with tvm.transform.PassContext(config={"tirx.disable_assert": True}):
+        return tvm.compile(module, target, relax_pipeline=relax.get_default_pipeline(target))

@@ -1,0 +1,113 @@
+"""Runs programs on TVM's virtual machine. Routes differ only in how they come by a Relax module."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ...harness.backend import Engine, Executable
+from ...harness.dtypes import Array
+from ...harness.errors import CannotRun
+from ...harness.lowering import Lowering, interpret
+from ...harness.program import Program
+from ...harness.source import Source, array_literal, literal
+from .builder import emit
+from .compiler import build, compile_for
+from .framework import Expr, relax, tvm
+from .refusals import is_refusal
+
+
+class TvmEngine(Engine):
+    def __init__(self, device: str, threads: int) -> None:
+        super().__init__(device, threads)
+        self._device = tvm.device(device)
+        if not self._device.exist:
+            raise CannotRun(f"TVM {tvm.__version__} sees no {device.upper()} device")
+        self._target = tvm.target.Target.from_device(self._device)
+
+    @staticmethod
+    @abstractmethod
+    def module(program: Program, lowerings: Sequence[Lowering]) -> Any:
+        """A Relax module whose `main` takes the run-time inputs and gives a tuple."""
+
+    @abstractmethod
+    def quote_module(self, program: Program, lowerings: Sequence[Lowering], source: Source) -> str:
+        """Add the code for `module` to the source, without running it. Returns the expression to evaluate."""
+
+    def compile(self, program: Program, lowerings: Sequence[Lowering]) -> Executable:
+        executable = compile_for(self.module(program, lowerings), self._target)
+        main = relax.VirtualMachine(executable, self._device)["main"]
+
+        def feed(arrays: list[Array]) -> list[Any]:
+            return [tvm.runtime.tensor(array, self._device) for array in arrays]
+
+        def call(tensors: list[Any]) -> Any:
+            results = main(*tensors)
+            if self.device != "cpu":
+                self._device.sync()
+            return results
+
+        return Executable(feed, call, lambda results: [result.numpy() for result in results])
+
+    def script(self, program: Program, lowerings: Sequence[Lowering]) -> Source:
+        source = Source(["import tvm", "from tvm import relax"])
+        lines = [
+            f"module = {self.quote_module(program, lowerings, source)}",
+            f"device = tvm.device({self.device!r})",
+            f"executable = {source.quote(compile_for)}(module, tvm.target.Target.from_device(device))",
+            "main = relax.VirtualMachine(executable, device)['main']",
+            "results = main(*[tvm.runtime.tensor(array, device) for array in arrays])",
+            "return [result.numpy() for result in results]",
+        ]
+        source.add_function("run", ["*arrays"], lines)
+        return source
+
+    def declines(self, error: BaseException, message: str) -> bool:
+        return is_refusal(error, message)
+
+    def facts(self) -> dict[str, str]:
+        schedules = "untuned: none" if self.device == "cpu" else "untuned: DLight's default rules"
+        return {"target": str(self._target), "schedules": schedules, "llvm": _llvm_version()}
+
+
+def _llvm_version() -> str:
+    return str(tvm.target.codegen.llvm_version_major())
+
+
+def input_types(program: Program) -> dict[str, Any]:
+    return {name: tuple(program.types[name]) for name in program.inputs}
+
+
+def quote_graph(program: Program, lines: Sequence[str], source: Source) -> str:
+    """Add the function `graph` with these lines. Returns the expression that builds a module of it."""
+    source.add_function("graph", program.inputs, lines)
+    return f"{source.quote(build)}(graph, {literal(input_types(program))})"
+
+
+def quote_constant(array: Array, source: Source) -> str:
+    return f"relax.const({array_literal(array, source)}, {array.dtype.name!r})"
+
+
+def _emitting(function: Callable[..., Any]) -> Callable[..., list[Expr]]:
+    def lowered(*operands: Expr, **attrs: Any) -> list[Expr]:
+        result = function(*operands, **attrs)
+        return [emit(expr) for expr in (result if isinstance(result, tuple | list) else [result])]
+
+    return lowered
+
+
+class RelaxEngine(TvmEngine):
+    @staticmethod
+    def module(program: Program, lowerings: Sequence[Lowering]) -> Any:
+        def graph(*inputs: Expr) -> list[Expr]:
+            given = {name: relax.const(value.array(), value.dtype) for name, value in program.constants.items()}
+            functions = [_emitting(lowering.function) for lowering in lowerings]
+            return interpret(program, functions, given | dict(zip(program.inputs, inputs)))
+
+        return build(graph, input_types(program))
+
+    def quote_module(self, program: Program, lowerings: Sequence[Lowering], source: Source) -> str:
+        lines = [f"{name} = {quote_constant(value.array(), source)}" for name, value in program.constants.items()]
+        read = {name for node in program.nodes for name in node.args}
+        for node, statement in zip(program.nodes, source.statements(program, lowerings)):
+            lines += [statement, *(f"{name} = {source.quote(emit)}({name})" for name in node.out if name in read)]
+        return quote_graph(program, [*lines, f"return [{', '.join(program.outputs)}]"], source)

@@ -1,0 +1,5 @@
+from ....harness.lowering import Lowerings
+
+table = Lowerings()
+
+table.directly("tvm.relax.op", sum="sum", mean="mean", max="max", min="min")

@@ -1,0 +1,3 @@
+from ...harness.lowering import Lowerings
+table = Lowerings()
+SCALAR_FORMS=()
