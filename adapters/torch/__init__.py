@@ -1,8 +1,11 @@
 """PyTorch."""
 
+from dataclasses import replace
+
 from ...harness.backend import Backend
 from .. import collect
 from . import lowerings
+from .compiled import COMPILER_MODULES, InductorEngine
 from .engine import EagerEngine
 
 table = collect(lowerings.__name__, lowerings.__path__)
@@ -17,4 +20,18 @@ eager = Backend(
     modules=("torch",),
     devices=("cpu", "cuda"),
     default=True,
+)
+
+compiled = replace(
+    eager,
+    name="torch-compile",
+    summary="PyTorch, compiled by Inductor",
+    engine=InductorEngine,
+    modules=("torch", *COMPILER_MODULES),
+    # Without a pool of compile workers, which would cost seconds to start in every runner.
+    environment={"TORCHINDUCTOR_COMPILE_THREADS": "1"},
+    default=False,
+    plain="torch",
+    examples=1,
+    time_limit=240,  # the first program also builds Inductor's C++ headers
 )

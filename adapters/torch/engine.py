@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Sequence
+import traceback
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +15,12 @@ from ...harness.dtypes import Array, dtype_name, numpy_dtype
 from ...harness.errors import CannotRun
 from ...harness.lowering import Lowering, interpret
 from ...harness.program import Program
-from ...harness.source import Source, array_literal
+from ...harness.source import Source
 from .framework import torch
+from .model import model_source, with_numbers
+
+Model = Callable[[list[Any]], list[Any]]
+"""From input tensors to output tensors."""
 
 _NO_KERNEL = re.compile(r"not implemented for|is not (yet )?(supported|implemented)|does not support")
 
@@ -31,6 +38,9 @@ def to_array(tensor: torch.Tensor) -> Array:
 
 
 class EagerEngine(Engine):
+    entry = "model"
+    """What a script calls, given the function `model`."""
+
     def __init__(self, device: str, threads: int) -> None:
         super().__init__(device, threads)
         if device == "cuda" and not torch.cuda.is_available():
@@ -41,49 +51,72 @@ class EagerEngine(Engine):
             torch.set_default_device(device)
 
     def compile(self, program: Program, lowerings: Sequence[Lowering]) -> Executable:
+        model = self.model(program, lowerings)
+        call = model if self.device == "cpu" else _synchronised(model)
+        return Executable(self.feed, call, lambda results: [to_array(result) for result in results])
+
+    def model(self, program: Program, lowerings: Sequence[Lowering]) -> Model:
+        program, numbers = with_numbers(program, lowerings)
         functions = [lowering.function for lowering in lowerings]
-        constants = {name: self._load(buffer.array().copy()) for name, buffer in program.constants.items()}
+        tensors = self.feed([buffer.array().copy() for buffer in program.constants.values()])
+        constants = dict(zip(program.constants, tensors)) | numbers
+        return lambda inputs: interpret(program, functions, dict(zip(program.inputs, inputs)) | constants)
 
-        def feed(arrays: list[Array]) -> dict[str, torch.Tensor]:
-            return dict(zip(program.inputs, map(self._load, arrays))) | constants
-
-        def call(given: dict[str, torch.Tensor]) -> list[torch.Tensor]:
-            results = interpret(program, functions, given)
-            if self.device == "cuda":
-                torch.cuda.synchronize()
-            return results
-
-        return Executable(feed, call, lambda results: [to_array(result) for result in results])
-
-    def _load(self, array: Array) -> torch.Tensor:
-        return to_tensor(array) if self.device == "cpu" else to_tensor(array).to(self.device)
+    def feed(self, arrays: list[Array]) -> list[torch.Tensor]:
+        tensors = [to_tensor(array) for array in arrays]
+        return tensors if self.device == "cpu" else [tensor.to(self.device) for tensor in tensors]
 
     def declines(self, error: BaseException, message: str) -> bool:
-        return isinstance(error, NotImplementedError) or bool(_NO_KERNEL.search(message))
+        # Only the error's own first line counts: a warning or a quoted source line may hold the same words.
+        statement = str(error).strip().partition("\n")[0]
+        return isinstance(error, NotImplementedError) or bool(_NO_KERNEL.search(statement))
 
     def facts(self) -> dict[str, str]:
-        return {"cpu_capability": torch.backends.cpu.get_cpu_capability()}
+        if self.device == "cpu":
+            return {"cpu_capability": torch.backends.cpu.get_cpu_capability()}
+        return {
+            "card": torch.cuda.get_device_name(),
+            "cuda": str(torch.version.cuda),
+            "cudnn": str(torch.backends.cudnn.version()),
+            "tf32_matmul": str(torch.backends.cuda.matmul.allow_tf32),
+            "tf32_convolution": str(torch.backends.cudnn.allow_tf32),
+        }
 
     def script(self, program: Program, lowerings: Sequence[Lowering]) -> Source:
-        source = Source(["import torch"])
-        lines = [
-            f"{name} = {array_literal(value.array(), source)}" for name, value in program.constants.items()
-        ]
-        for name in (*program.inputs, *program.constants):
-            bfloat16 = program.types[name].dtype == "bfloat16"
-            tensor = (
-                f"torch.from_numpy({name}.view(np.int16)).view(torch.bfloat16)"
-                if bfloat16
-                else f"torch.from_numpy({name})"
-            )
-            lines.append(f"{name} = {tensor}" + ("" if self.device == "cpu" else f".to({self.device!r})"))
-        lines += source.statements(program, lowerings)
-        results = []
+        source = model_source(program, lowerings)
+        moved = "" if self.device == "cpu" else f".to({self.device!r})"
+        arguments, results = [], []
+        for name in program.inputs:
+            if program.types[name].dtype == "bfloat16":
+                arguments.append(f"torch.from_numpy({name}.view(np.int16)).view(torch.bfloat16){moved}")
+            else:
+                arguments.append(f"torch.from_numpy({name}){moved}")
         for name in program.outputs:
             if program.types[name].dtype == "bfloat16":
                 source.add_import("import ml_dtypes")
                 results.append(f"{name}.view(torch.int16).numpy(force=True).view(ml_dtypes.bfloat16)")
             else:
                 results.append(f"{name}.numpy(force=True)")
+        lines = [f"torch.set_default_device({self.device!r})"] if moved else []
+        lines.append(f"[{', '.join(program.outputs)}] = {self.entry}({', '.join(arguments)})")
         source.add_function("run", program.inputs, [*lines, f"return [{', '.join(results)}]"])
         return source
+
+
+def _synchronised(model: Model) -> Model:
+    """Waits for the GPU. Ends the runner after a fault that every later call would report again."""
+
+    def call(inputs: list[torch.Tensor]) -> list[torch.Tensor]:
+        try:
+            results = model(inputs)
+            torch.cuda.synchronize()
+        except Exception:
+            try:
+                torch.cuda.synchronize()
+            except RuntimeError:
+                traceback.print_exc(limit=0)
+                os._exit(1)
+            raise
+        return results
+
+    return call

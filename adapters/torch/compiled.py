@@ -1,0 +1,119 @@
+"""Runs programs through `torch.compile`, and proves that Inductor's code gave each answer."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...harness.dtypes import numpy_dtype
+from ...harness.lowering import Lowering
+from ...harness.program import Program
+from .engine import EagerEngine, Model
+from .framework import torch
+from .model import model_source
+
+COMPILER_MODULES = (
+    "torch._dynamo",
+    "torch._inductor.compile_fx",
+    "torch._inductor.codegen.cpp",
+    "torch._inductor.codegen.cpp_wrapper_cpu",
+    "torch._inductor.codegen.cuda_combined_scheduling",
+)
+"""What the first compilation would import."""
+
+
+class _Compiled(Exception):
+    """Ends the call that only has a model compiled."""
+
+
+class _Witness:
+    """Inductor as a Dynamo back end, counting the calls that reach its code."""
+
+    def __init__(self) -> None:
+        self.armed = False
+        self.calls = 0
+
+    def __call__(self, graph: Any, examples: Any) -> Callable[..., Any]:
+        kernel = torch._dynamo.lookup_backend("inductor")(graph, examples)
+
+        def counted(*inputs: Any) -> Any:
+            if not self.armed:
+                raise _Compiled
+            self.calls += 1
+            return kernel(*inputs)
+
+        return counted
+
+
+class InductorEngine(EagerEngine):
+    entry = "torch.compile(model, fullgraph=True, dynamic=False)"
+
+    def __init__(self, device: str, threads: int) -> None:
+        super().__init__(device, threads)
+        if shared := os.environ.get("XDG_CACHE_HOME"):
+            _keep_cache_in(os.path.join(shared, "inductor"))
+
+    def model(self, program: Program, lowerings: Sequence[Lowering]) -> Model:
+        torch.compiler.reset()
+        witness = _Witness()
+        compiled = torch.compile(
+            _traceable(program, lowerings), backend=witness, fullgraph=True, dynamic=False
+        )
+        # Compiling takes a call. It stops short of the kernel, for which zeros may be no valid input.
+        types = [program.types[name] for name in program.inputs]
+        blanks = self.feed([np.zeros(shape, numpy_dtype(dtype)).copy() for dtype, shape in types])
+        try:
+            with contextlib.suppress(_Compiled):
+                compiled(*blanks)
+        except Exception as error:
+            return _failing(super().model(program, lowerings), error)
+        witness.armed = True
+
+        def call(inputs: list[torch.Tensor]) -> list[torch.Tensor]:
+            before = witness.calls
+            results = compiled(*inputs)
+            if witness.calls == before:
+                raise NotImplementedError("Dynamo ran the program without handing Inductor a graph")
+            return results
+
+        return call
+
+    def declines(self, error: BaseException, message: str) -> bool:
+        dynamo = torch._dynamo.exc
+        if isinstance(error, dynamo.BackendCompilerFailed):
+            return isinstance(error, torch._inductor.exc.TritonMissing) or isinstance(
+                error.inner_exception, torch._inductor.exc.InvalidCxxCompiler
+            )
+        untraceable = dynamo.Unsupported | dynamo.UserError | dynamo.UncapturedHigherOrderOpError
+        return isinstance(error, untraceable) or super().declines(error, message)
+
+
+def _keep_cache_in(folder: str) -> None:
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = folder
+    # Precompiled headers, the dearest part of a cold start, follow no setting.
+    headers = os.path.join(folder, "precompiled_headers")
+    codecache = importlib.import_module("torch._inductor.codecache")
+    vars(codecache).update(_HEADER_DIR=headers, _HEADER_LOCK_DIR=os.path.join(headers, "locks"))
+
+
+def _traceable(program: Program, lowerings: Sequence[Lowering]) -> Callable[..., Any]:
+    """The function that a script would hold: Dynamo cannot trace through lazy modules and tables."""
+    source = model_source(program, lowerings)
+    namespace: dict[str, Any] = {"__name__": "program", "np": np}
+    exec("\n".join([*source.imports, *source.blocks]), namespace)
+    return namespace["model"]
+
+
+def _failing(eager: Model, error: Exception) -> Model:
+    """Raises the compiler's error, unless eager PyTorch refuses too: Dynamo's wrapping would hide why."""
+
+    def call(inputs: list[torch.Tensor]) -> list[torch.Tensor]:
+        eager(inputs)
+        raise error
+
+    return call
