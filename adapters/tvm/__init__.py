@@ -5,8 +5,10 @@ from dataclasses import replace
 from ...harness.backend import Backend
 from ...harness.dtypes import COMPLEX
 from .. import collect
+from ..onnx import table as onnx_table
 from . import lowerings, topi_lowerings
 from .engine import RelaxEngine
+from .onnx_engine import ImporterEngine
 from .topi_engine import TopiEngine
 
 relax_ops = Backend(
@@ -34,4 +36,14 @@ topi_ops = replace(
     examples=16,
 )
 
-onnx_importer = replace(relax_ops, name="tvm-onnx", default=False, plain="tvm")
+onnx_importer = replace(
+    relax_ops,
+    name="tvm-onnx",
+    summary="TVM, through its ONNX importer",
+    lowerings=onnx_table,
+    engine=ImporterEngine,
+    distributions=("apache-tvm", "onnx"),
+    modules=(*relax_ops.modules, "tvm.relax.frontend.onnx"),
+    default=False,
+    plain="tvm",
+)

@@ -3,6 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
+from ...harness.dtypes import Array
 from .framework import Expr, relax, tvm
 
 
@@ -25,3 +28,9 @@ def compile_for(module: Any, target: Any) -> Any:
     """
     with tvm.transform.PassContext(config={"tirx.disable_assert": True}):
         return tvm.compile(module, target, relax_pipeline=relax.get_default_pipeline(target))
+
+
+def to_arrays(results: Any) -> list[Array]:
+    """The ONNX importer gives a single output bare, and a shape as host integers."""
+    results = results if isinstance(results, tvm.ir.Array) else [results]
+    return [x.numpy() if isinstance(x, tvm.runtime.Tensor) else np.array(x, np.int64) for x in results]

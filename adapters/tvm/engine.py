@@ -11,7 +11,7 @@ from ...harness.lowering import Lowering, interpret
 from ...harness.program import Program
 from ...harness.source import Source, array_literal, literal
 from .builder import emit
-from .compiler import build, compile_for
+from .compiler import build, compile_for, to_arrays
 from .framework import Expr, relax, tvm
 from .refusals import is_refusal
 
@@ -27,7 +27,7 @@ class TvmEngine(Engine):
     @staticmethod
     @abstractmethod
     def module(program: Program, lowerings: Sequence[Lowering]) -> Any:
-        """A Relax module whose `main` takes the run-time inputs and gives a tuple."""
+        """A Relax module whose `main` takes the run-time inputs."""
 
     @abstractmethod
     def quote_module(self, program: Program, lowerings: Sequence[Lowering], source: Source) -> str:
@@ -46,7 +46,7 @@ class TvmEngine(Engine):
                 self._device.sync()
             return results
 
-        return Executable(feed, call, lambda results: [result.numpy() for result in results])
+        return Executable(feed, call, to_arrays)
 
     def script(self, program: Program, lowerings: Sequence[Lowering]) -> Source:
         source = Source(["import tvm", "from tvm import relax"])
@@ -55,14 +55,13 @@ class TvmEngine(Engine):
             f"device = tvm.device({self.device!r})",
             f"executable = {source.quote(compile_for)}(module, tvm.target.Target.from_device(device))",
             "main = relax.VirtualMachine(executable, device)['main']",
-            "results = main(*[tvm.runtime.tensor(array, device) for array in arrays])",
-            "return [result.numpy() for result in results]",
+            f"return {source.quote(to_arrays)}(main(*[tvm.runtime.tensor(x, device) for x in arrays]))",
         ]
         source.add_function("run", ["*arrays"], lines)
         return source
 
     def declines(self, error: BaseException, message: str) -> bool:
-        return is_refusal(error, message)
+        return is_refusal(error)
 
     def facts(self) -> dict[str, str]:
         schedules = "untuned: none" if self.device == "cpu" else "untuned: DLight's default rules"
@@ -99,15 +98,22 @@ class RelaxEngine(TvmEngine):
     @staticmethod
     def module(program: Program, lowerings: Sequence[Lowering]) -> Any:
         def graph(*inputs: Expr) -> list[Expr]:
-            given = {name: relax.const(value.array(), value.dtype) for name, value in program.constants.items()}
+            given = {
+                name: relax.const(value.array(), value.dtype) for name, value in program.constants.items()
+            }
             functions = [_emitting(lowering.function) for lowering in lowerings]
             return interpret(program, functions, given | dict(zip(program.inputs, inputs)))
 
         return build(graph, input_types(program))
 
     def quote_module(self, program: Program, lowerings: Sequence[Lowering], source: Source) -> str:
-        lines = [f"{name} = {quote_constant(value.array(), source)}" for name, value in program.constants.items()]
+        lines = [
+            f"{name} = {quote_constant(value.array(), source)}" for name, value in program.constants.items()
+        ]
         read = {name for node in program.nodes for name in node.args}
         for node, statement in zip(program.nodes, source.statements(program, lowerings)):
-            lines += [statement, *(f"{name} = {source.quote(emit)}({name})" for name in node.out if name in read)]
+            lines += [
+                statement,
+                *(f"{name} = {source.quote(emit)}({name})" for name in node.out if name in read),
+            ]
         return quote_graph(program, [*lines, f"return [{', '.join(program.outputs)}]"], source)

@@ -11,6 +11,7 @@ R: Any = LazyModule("tvm.relax.op", "from tvm.relax import op as R")
 te: Any = LazyModule("tvm.te", "from tvm import te")
 tirx: Any = LazyModule("tvm.tirx", "from tvm import tirx")
 topi: Any = LazyModule("tvm.topi", "from tvm import topi")
+frontend: Any = LazyModule("tvm.relax.frontend.onnx")
 
 Expr: TypeAlias = Any
 """A Relax expression."""

@@ -13,7 +13,9 @@ from .framework import Expr, Tensor, relax, tirx
 from .topi_lowerings import SCALAR_FORMS
 
 
-def _constants(program: Program, lowerings: Sequence[Lowering]) -> tuple[dict[str, Buffer], dict[str, Buffer]]:
+def _constants(
+    program: Program, lowerings: Sequence[Lowering]
+) -> tuple[dict[str, Buffer], dict[str, Buffer]]:
     """The constants that go in as tensors, and those that go in as scalars."""
     steps = zip(program.nodes, lowerings)
     as_tensor = {name for node, lowering in steps if lowering.name not in SCALAR_FORMS for name in node.args}
@@ -48,4 +50,6 @@ class TopiEngine(TvmEngine):
         lines += [*source.statements(program, lowerings), f"return [{', '.join(program.outputs)}]"]
         source.add_function("kernel", [*program.inputs, *tensors], lines)
         operands = [*program.inputs, *(quote_constant(value.array(), source) for value in tensors.values())]
-        return quote_graph(program, [f"return {source.quote(call_kernel)}(kernel, {', '.join(operands)})"], source)
+        return quote_graph(
+            program, [f"return {source.quote(call_kernel)}(kernel, {', '.join(operands)})"], source
+        )
