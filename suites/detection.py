@@ -60,7 +60,7 @@ def _get_valid_counts(
 get_valid_counts = Op(
     name="get_valid_counts",
     family="vision",
-    summary="the count, rows and indices of the boxes whose score passes a threshold and whose id is not negative",
+    summary="the count, rows and indices of the boxes with a score over a threshold and an id from 0",
     dtypes=FLOATS,
     operands="data",
     attrs={"score_threshold": Attr(float, 0.0), "id_index": Attr(int, 0), "score_index": Attr(int, 1)},
@@ -184,7 +184,7 @@ def _suppression_domains(data: TensorType, _: TensorType, **__: object) -> list[
 non_max_suppression = Op(
     name="non_max_suppression",
     family="vision",
-    summary="rows (id, score, x1, y1, x2, y2) by falling score, without those that overlap a kept one too much",
+    summary="rows (id, score, x1, y1, x2, y2) by falling score, but for those that overlap a kept one",
     dtypes=("float32", "float64"),
     operands="data valid_count",
     auxiliary=("valid_count",),

@@ -18,7 +18,7 @@ from .signatures import axis_in
 
 def same(a: Array, b: Array) -> Array:
     """Equal, or both NaN."""
-    return (a == b) | ((a != a) & (b != b))  # noqa: PLR0124
+    return (a == b) | ((a != a) & (b != b))
 
 
 def lanes(x: Array, axis: int) -> Array:
@@ -74,10 +74,7 @@ def check_topk(
     best = np.sort(rows)[..., ::-1][..., :k] if largest else np.sort(rows)[..., :k]
     inside = np.clip(positions, 0, rows.shape[-1] - 1)
     picked = np.take_along_axis(rows, inside, -1)
-    if sorted:
-        right = same(picked, best)
-    else:
-        right = same(np.sort(picked), np.sort(best)).all(-1, keepdims=True)
+    right = same(picked, best) if sorted else same(np.sort(picked), np.sort(best)).all(-1, keepdims=True)
     right = right & (positions == inside) & ~repeated(positions)
     return [np.moveaxis(mask, -1, axis) for mask in (same(values, picked), right)]
 

@@ -319,7 +319,7 @@ def _cache_swap_table(table: Allowed, indices: Allowed, values: Allowed) -> list
 cache_swap_table = Op(
     name="cache_swap_table",
     family="scatter",
-    summary="the old rows at distinct indices, and the table with new ones; index -1 reads zeros and writes nothing",
+    summary="the old rows at distinct indices, and the table with new ones; index -1 only reads zeros",
     dtypes=NUMBERS,
     operands="table indices values",
     auxiliary=("indices",),

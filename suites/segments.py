@@ -129,7 +129,7 @@ segment_reduce = Op(
     attrs={
         "reduction": Attr(SegmentReduction, "sum"),
         "num_segments": Attr(int),
-        # A promise that the ids ascend and end at num_segments - 1, from which sorted kernels size the result.
+        # A promise that the ids ascend and end at num_segments - 1, which sizes a sorted kernel's result.
         "sorted": Attr(bool, False),
         # None: 0 for sum and mean, 1 for prod, the lowest finite value for max and the highest for min.
         "fill_value": Attr(Number | None, None),
