@@ -26,7 +26,7 @@ def special_in(value: Array) -> Array:
 
 
 def flushings(case: Case) -> Iterator[dict[str, Allowed]]:
-    """The case's values as kernels that flush may read them: in some operands or all, keeping the sign or not."""
+    """The values as a kernel that flushes may read them: in some operands or all, with the sign or not."""
     given = {name: Allowed.exact(value) for name, value in case.values.items()}
     small = {}
     for name, part in given.items():
@@ -74,6 +74,10 @@ def taint(case: Case, allowed: Sequence[Allowed]) -> list[Array] | None:
         for name, mask in special.items():
             if mask.any():
                 given[name].value = np.where(mask, stand_in, given[name].value)
-        for mask, part, other in zip(taints, allowed, outputs_if_valid(program, given) or allowed):
+        others = outputs_if_valid(program, given)
+        if others is None:
+            # Validity hangs on the special values, as a sorted sequence's does, so they may reach anything.
+            return [np.ones(part.shape, bool) for part in allowed]
+        for mask, part, other in zip(taints, allowed, others):
             mask |= distance(other.value, part.value) > 0 if other.shape == part.shape else True
     return taints
