@@ -22,8 +22,9 @@ def same(a: Array, b: Array) -> Array:
 
 
 def lanes(x: Array, axis: int) -> Array:
-    """With the axis last, and in a type that NumPy sorts rightly, which bfloat16 is not."""
-    return np.moveaxis(x if x.dtype.kind in "iuf" else x.astype(np.float64), axis, -1)
+    """With the axis last, and wide: NumPy misplaces NaN in bfloat16, and on some CPUs -inf in float16."""
+    wide = x if x.dtype.kind in "iu" or x.dtype.itemsize > 2 else x.astype(np.float64)
+    return np.moveaxis(wide, axis, -1)
 
 
 def stable_order(x: Array, descending: bool) -> Array:

@@ -55,7 +55,7 @@ def index_reduce(
 def scatter(
     x: torch.Tensor, indices: torch.Tensor, values: torch.Tensor, *, axis: int, reduction: str
 ) -> torch.Tensor:
-    positions = from_the_front(indices, x.shape[axis])
+    positions = from_the_front(indices, x.shape[axis]).long()
     if reduction == "none":
         return torch.scatter(x, axis, positions, values)
     if reduction == "add":
@@ -82,6 +82,8 @@ def masked_scatter(x: torch.Tensor, mask: torch.Tensor, source: torch.Tensor) ->
 @table.lowers("masked_select_grad")
 def masked_select_grad(x: torch.Tensor, mask: torch.Tensor, dy: torch.Tensor) -> torch.Tensor:
     """Autograd sums the result back to the shape of `x` in the same way."""
+    if not x.is_floating_point():
+        raise NotImplementedError("autograd has no gradients of integers")
     return torch.ops.aten.masked_select_backward(dy, x, mask).sum_to_size(x.shape)
 
 
@@ -116,7 +118,7 @@ def scatter_reduce(
     fill_value: float | None,
 ) -> torch.Tensor:
     empty = x.new_full((num_segments, *x.shape[1:]), empty_value(x, reduction, fill_value))
-    ids = segment_ids.reshape(len(x), *[1] * (x.ndim - 1)).expand_as(x)
+    ids = segment_ids.long().reshape(len(x), *[1] * (x.ndim - 1)).expand_as(x)
     return torch.scatter_reduce(empty, 0, ids, x, REDUCE.get(reduction, reduction), include_self=False)
 
 
