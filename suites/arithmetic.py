@@ -17,8 +17,10 @@ from ..harness.program import TensorType
 from .constructors import elementwise, exactly
 from .signatures import broadcast_shape
 
+POW_ULPS = 16
 
-def _integers(function: Callable[..., Any], *operands: Allowed) -> Allowed:
+
+def wrapping(function: Callable[..., Any], *operands: Allowed) -> Allowed:
     """Wrapping integer arithmetic, unchecked where a signed result does not fit."""
     dtype = operands[0].dtype
     result = Allowed(dtype, np.asarray(function(*(operand.value for operand in operands))))
@@ -46,23 +48,23 @@ def _negatable(x: TensorType) -> Domain:
 
 
 def _add(x: Allowed, y: Allowed) -> Allowed:
-    return allowed.add(x, y) if x.dtype in FLOATS else _integers(np.add, x, y)
+    return allowed.add(x, y) if x.dtype in FLOATS else wrapping(np.add, x, y)
 
 
 def _subtract(x: Allowed, y: Allowed) -> Allowed:
-    return allowed.add(x, -y) if x.dtype in FLOATS else _integers(np.subtract, x, y)
+    return allowed.add(x, -y) if x.dtype in FLOATS else wrapping(np.subtract, x, y)
 
 
 def _multiply(x: Allowed, y: Allowed) -> Allowed:
-    return allowed.multiply(x, y) if x.dtype in FLOATS else _integers(np.multiply, x, y)
+    return allowed.multiply(x, y) if x.dtype in FLOATS else wrapping(np.multiply, x, y)
 
 
 def _negative(x: Allowed) -> Allowed:
-    return -x if x.dtype in FLOATS else _integers(np.negative, x)
+    return -x if x.dtype in FLOATS else wrapping(np.negative, x)
 
 
 def _abs(x: Allowed) -> Allowed:
-    return abs(x) if x.dtype in FLOATS else _integers(np.abs, x)
+    return abs(x) if x.dtype in FLOATS else wrapping(np.abs, x)
 
 
 _BINARY: dict[str, Any] = {"operands": "x y", "dtypes": NUMBERS}
@@ -175,7 +177,7 @@ remainder = elementwise(
 
 def _pow(x: Allowed, y: Allowed) -> Allowed:
     if x.dtype in FLOATS:
-        result = through(np.power, x, y, ulps=16, turns=[0])
+        result = through(np.power, x, y, ulps=POW_ULPS, turns=[0])
         # A negative base has a real power only at whole exponents, which end points cannot tell.
         result = result.unchecked((x.value - x.error < 0) & (y.error > 0))
         return result.unchecked((x.value == 0) & (y.value < 0)) if x.computed else result

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..harness.allowed import Allowed, through
+import numpy as np
+
+from ..harness.allowed import Allowed, finite_abs, rounded, through
 from ..harness.draw import Draw
-from ..harness.dtypes import FLOATS
+from ..harness.dtypes import FLOATS, Array, float_format
 from ..harness.op import Call, Op
 from ..harness.program import TensorType
 from .signatures import broadcast_shape
@@ -60,3 +62,30 @@ def exactly(
 ) -> Callable[..., Allowed]:
     """The reference for a function that rounds nothing, and is monotone between the points `turns`."""
     return lambda *operands: through(function, *operands, turns=turns, dtype=dtype)
+
+
+def within_roundoffs(exact: Allowed, roundoffs: Any, absolute: Any = 0) -> Allowed:
+    """Round an unrounded result, after steps whose relative errors add up to `roundoffs` times the roundoff u.
+
+    A step that is right to k ULP has a relative error of at most 2k u, or k ULP if its result is subnormal.
+    """
+    form = float_format(exact.dtype)
+    reach = np.maximum(finite_abs(exact.value) + exact.error, form.tiny)
+    own = np.expm1(roundoffs * form.roundoff) * reach + absolute
+    return rounded(exact.value, exact.dtype, carried=exact.error + own)
+
+
+def in_double(function: Callable[[Array], Any]) -> Callable[[Array], Array]:
+    """One of SciPy's special functions, which stop at double precision, for values held in a wider type."""
+    return lambda x: np.asarray(function(np.asarray(x, np.float64)), x.dtype)
+
+
+def scipy_ulps(dtype: str) -> float:
+    """What a reference that uses `in_double` may itself be off by: it is no better than a float64 kernel."""
+    return 5 if dtype == "float64" else 0
+
+
+def coefficient(d: Draw, options: Sequence[float]) -> float:
+    """A float attribute. Graph formats hold it as float32, so float64 programs get one that loses nothing."""
+    chosen = d.choice(options)
+    return float(np.float32(chosen) if d.dtype == "float64" else chosen)

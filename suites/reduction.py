@@ -9,7 +9,7 @@ import numpy as np
 from ..harness.allowed import Allowed, summed, through
 from ..harness.domains import Domain, headroom
 from ..harness.draw import Draw
-from ..harness.dtypes import BOOL, FLOATS, NUMBERS
+from ..harness.dtypes import BOOL, FLOATS, NUMBERS, float_format
 from ..harness.errors import require
 from ..harness.op import Call, Op, call
 from ..harness.program import Shape, TensorType
@@ -19,6 +19,12 @@ from .signatures import REDUCTION_ATTRS, Axes, axes_in
 def reduced_count(shape: Shape, axis: Axes) -> int:
     """How many elements go into each output."""
     return math.prod(shape if axis is None else (shape[a] for a in axis))
+
+
+def accumulator_roundoff(dtype: str) -> float:
+    """Of one step of an accumulation, the reference's included. Half precision accumulates in float32."""
+    accumulator = float_format("float64" if dtype == "float64" else "float32")
+    return accumulator.roundoff + float(np.finfo(accumulator.wide).eps)
 
 
 def reduction(
