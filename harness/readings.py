@@ -71,9 +71,10 @@ def taint(case: Case, allowed: Sequence[Allowed]) -> list[Array] | None:
     taints = [np.array(~np.isfinite(part.value) | (part.error == np.inf)) for part in allowed]
     for stand_in in (np.nan, 3e4, -3e4, 0):
         given = {name: Allowed.exact(value) for name, value in values.items()}
-        for name, mask in special.items():
+        for place, (name, mask) in enumerate(special.items(), 1):
             if mask.any():
-                given[name].value = np.where(mask, stand_in, given[name].value)
+                # Each operand has its own, or a comparison of NaN with NaN would never change.
+                given[name].value = np.where(mask, stand_in / place, given[name].value)
         others = outputs_if_valid(program, given)
         if others is None:
             # Validity hangs on the special values, as a sorted sequence's does, so they may reach anything.
