@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from ..harness.allowed import Allowed
+from ..harness.allowed import Allowed, joined
 from ..harness.domains import Domain, indices
 from ..harness.draw import Draw
-from ..harness.dtypes import FLOATS, NUMBERS, REALS, UNSIGNED, Array, integer_range
+from ..harness.dtypes import NUMBERS, REALS, UNSIGNED, Array, integer_range
 from ..harness.errors import require
 from ..harness.op import Attr, Call, Op, call
 from ..harness.program import DYNAMIC, TensorType
 from .addressing import INDEX_DTYPES, dealt
+from .filling import filled, require_held
 from .ordering import repeated, same
 from .signatures import axis_in
 
@@ -88,9 +89,7 @@ def _draw_unique(d: Draw) -> Call:
 
 
 def _infer_unique(x: TensorType, *, fill_value: int | None, **_: object) -> list[TensorType]:
-    if fill_value is not None:
-        low, high = (-256, 256) if x.dtype in FLOATS else integer_range(x.dtype)
-        require(low <= fill_value <= high, f"fill_value must be from {low} to {high} for {x.dtype}")
+    require_held("fill_value", fill_value or 0, x.dtype)
     return [x.shaped((DYNAMIC if fill_value is None else x.size,)), x.typed("int64")]
 
 
@@ -100,11 +99,12 @@ def _unique(x: Allowed, *, sorted: bool, fill_value: int | None) -> list[Allowed
     if not sorted:
         order = np.argsort(first)
         values, inverse = values[order], np.argsort(order)[inverse]
+    distinct = Allowed(x.dtype, values)
     if fill_value is not None:
-        values = np.concatenate([values, np.full(flat.size - values.size, fill_value, values.dtype)])
+        distinct = joined(np.concatenate, [distinct, filled((flat.size - values.size,), fill_value, x.dtype)])
     nan = np.isnan(flat)
     positions = Allowed.exact(inverse, "int64").unchecked(nan & (sorted and nan.sum() > 1))
-    return [Allowed(x.dtype, values), positions.reshape(x.shape)]
+    return [distinct, positions.reshape(x.shape)]
 
 
 def check_unique(outputs: list[Array], x: Array, **attrs: Any) -> list[Array]:

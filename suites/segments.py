@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.random import Generator
 
-from ..harness.allowed import Allowed, scalar, summed
+from ..harness.allowed import Allowed, summed
 from ..harness.domains import Domain, headroom, indices
 from ..harness.draw import Draw
 from ..harness.dtypes import FLOATS, NUMBERS, Array, float_format, integer_range
@@ -24,6 +24,7 @@ from .combining import (
     slot_products,
     slot_sums,
 )
+from .filling import filled, require_held
 from .signatures import Ints, Number
 
 SegmentReduction = Literal["sum", "mean", "prod", "max", "min"]
@@ -65,11 +66,7 @@ def _infer_segment_reduce(
     require(x.rank and ids.shape == x.shape[:1], f"needs one id for each row of {x}, but got {ids}")
     require(num_segments >= 0, "num_segments is negative")
     require(x.dtype in FLOATS or reduction != "mean", "the reduction mean needs a float dtype")
-    if fill_value is not None and x.dtype not in FLOATS:
-        low, high = integer_range(x.dtype)
-        require(
-            isinstance(fill_value, int) and low <= fill_value <= high, f"{x.dtype} cannot hold {fill_value}"
-        )
+    require_held("fill_value", fill_value or 0, x.dtype)
     return x.shaped((num_segments, *x.shape[1:]))
 
 
@@ -93,7 +90,7 @@ def _segment_reduce(
         )
     else:
         result = slot_extremes(np.maximum if reduction == "max" else np.minimum, terms, targets, slots)
-    fill = scalar(_empty_value(x.dtype, reduction) if fill_value is None else fill_value, x.dtype)
+    fill = filled((), _empty_value(x.dtype, reduction) if fill_value is None else fill_value, x.dtype)
     return replaced(fill, result, counts > 0).reshape((num_segments, *x.shape[1:]))
 
 

@@ -109,6 +109,28 @@ def test_masked_select_grad_matches_finite_differences():
     assert result("masked_select_grad", x, mask, dy) == slopes
 
 
+def test_strided_slice_grad_matches_finite_differences():
+    attrs = {"start": (-1, 1), "stop": (-9, 3), "step": (-2, 1), "axes": (-1, 0)}
+    dy = array([[1, 2], [4, 8]])
+
+    def loss(point):
+        return np.sum(result("strided_slice", array(point), **attrs) * dy)
+
+    slopes = np.reshape([loss(step) for step in np.eye(12).reshape(12, 3, 4)], (3, 4))
+    assert result("strided_slice_grad", dy, shape=(3, 4), **attrs) == slopes.tolist()
+
+
+def test_fill_diagonal_wraps_after_a_gap():
+    x = np.zeros((5, 2), np.int32)
+    assert result("fill_diagonal", x, val=7) == [[7, 0], [0, 7], [0, 0], [0, 0], [0, 0]]
+    assert result("fill_diagonal", x, val=7, wrap=True) == [[7, 0], [0, 7], [0, 0], [7, 0], [0, 7]]
+
+
+def test_diagonal_scatter_ignores_the_padding_of_a_band():
+    x, band = np.zeros((3, 3), np.int64), ints([[9, 1, 2], [3, 4, 5], [6, 7, 9]])
+    assert result("diagonal_scatter", x, band, offset=(-1, 1)) == [[3, 1, 0], [6, 4, 2], [0, 7, 5]]
+
+
 def test_coalesce_sorts_coordinates_and_adds_repeats():
     indices, values = reference(
         one_op("coalesce", ints([[1, 0, 1], [0, 2, 0]]), array([1, 2, 4]), size=(2, 3))

@@ -101,6 +101,7 @@ def test_searchsorted_works_row_by_row(side):
 
 def test_a_search_that_only_nan_misleads_is_special():
     assert verdict(one_op("searchsorted", array([0, 1, NAN]), array([4])), ints([3])) == "special"
+    assert verdict(one_op("searchsorted", array([NAN]), array([NAN])), ints([1])) == "special"
 
 
 def test_unique_in_both_orders():
