@@ -181,9 +181,9 @@ scatter_nd = Op(
 
 def element_targets(shape: tuple[int, ...], indices: Array, axis: int) -> Array:
     """The flat position of each value of `put_along_axis`."""
-    coordinates = list(np.indices(indices.shape))
+    coordinates = np.indices(indices.shape)
     coordinates[axis] = indices % max(shape[axis], 1)
-    return nd_targets(shape, np.stack(coordinates, -1))
+    return nd_targets(shape, np.moveaxis(coordinates, 0, -1))
 
 
 def check_put_along_axis(
