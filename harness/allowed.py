@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .dtypes import FLOATS, Array, dtype_name, float_format, integer_range, numpy_dtype, ulp
+from .dtypes import FLOATS, Array, accumulator_format, dtype_name, float_format, integer_range, numpy_dtype, ulp
 
 Operand: TypeAlias = "Allowed | float"
 
@@ -283,7 +283,7 @@ def summed(
     if dtype not in FLOATS:
         return _integer_sum(function, operands)
     form = float_format(dtype)
-    accumulator = float_format("float64" if dtype == "float64" else "float32")
+    accumulator = accumulator_format(dtype)
     values = [operand.value for operand in operands]
     value = np.asarray(function(*values))
     magnitudes = [finite_abs(part) for part in values]

@@ -1,6 +1,7 @@
 """Operand domains: how generated values are brought to where an op is defined."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,11 @@ class Domain(NamedTuple):
     strict: bool = True
     """If false, values outside are valid and merely leave some elements unchecked. The dtype's extremes
     are then left as they are."""
+
+
+def chained(*domains: Domain) -> Domain:
+    """Each domain in turn. It is strict."""
+    return Domain(lambda stack, rng: reduce(lambda fitted, domain: domain.fit(fitted, rng), domains, stack))
 
 
 def magnitude_up_to(cap: float, *, strict: bool = False) -> Domain:

@@ -68,6 +68,11 @@ def float_format(name: str) -> FloatFormat:
     return FloatFormat(precision, top, wide, largest, np.ldexp(wide(1), 1 - top))
 
 
+def accumulator_format(name: str) -> FloatFormat:
+    """The narrowest format in which a kernel may keep a running sum."""
+    return float_format("float64" if name == "float64" else "float32")
+
+
 @cache
 def integer_range(name: str) -> tuple[int, int]:
     """The least and the greatest value of an integer dtype, or of bool."""
