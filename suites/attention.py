@@ -105,7 +105,7 @@ def _open_a_key(stack: Array, rng: Generator) -> Array:
 def _domains(
     query: TensorType, key: TensorType, value: TensorType, *_: TensorType, **__: object
 ) -> list[Domain]:
-    """Scores are large enough to overflow a bare `exp`, and small enough that rounding leaves them meaning."""
+    """Scores can overflow a bare `exp`, yet are small enough that their rounding leaves the result sharp."""
     moderate = magnitude_up_to(32 if bits(query.dtype) > 16 else 4, strict=True)
     no_infinity = Domain(lambda stack, rng: np.where(np.isinf(stack), stack.dtype.type(1), stack))
     return [

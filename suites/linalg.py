@@ -12,7 +12,7 @@ from ..harness.op import Attr, Call, Op, call
 from ..harness.program import TensorType
 from .signatures import broadcast_shape
 
-MOST_PRODUCTS = 50_000
+MOST_PRODUCTS = 150_000
 """In a drawn call. It keeps the reference quick where there is no BLAS: for integers and long doubles."""
 
 
@@ -39,7 +39,7 @@ def _draw_matmul(d: Draw) -> Call:
         return call(x, d.tensor(inner))
     batch = x.shape[:-2]
     if d.chance():
-        batch = tuple(d.choice((1, 2, 3)) if extent == 1 else extent for extent in d.broadcast_from(batch))
+        batch = d.broadcast_from(tuple(d.choice((2, 3)) if extent == 1 else extent for extent in batch))
     if len(batch) == len(x.shape[:-2]) < 3 and d.chance(0.15):
         batch = (2, *batch)
     rows = TensorType(x.dtype, broadcast_shape(x.shape, (*batch, 1, 1)))

@@ -80,7 +80,7 @@ def _normalised(x: Allowed, axes: Ints, *affine: Allowed, eps: float, centre: bo
     variance = mean_square(x.value - mean.value)
     deviation, moved = np.sqrt(variance), 0 if x.radius is None else np.sqrt(mean_square(x.radius))
     steps = (count + 1) * accumulator_format(x.dtype).roundoff
-    # Six roundings in the dtype: the difference counts twice, then the square, the sum and the division's two.
+    # Six roundings in the dtype: the difference counts twice, as does the division; the square; the sum.
     relative = np.expm1(steps + 6 * form.roundoff)
     drift = 2 * steps * finite_abs((deviation + moved) * mean.value) + 2 * _underflow(x.dtype)
     least = np.maximum(np.maximum(deviation - moved, 0) ** 2 * (1 - relative) - drift, 0)

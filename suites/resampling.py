@@ -95,7 +95,7 @@ def _infer_resize(x: TensorType, *, size: Pair, mode: Mode, align_corners: bool)
 resize = Op(
     name="resize",
     family="vision",
-    summary="NCHW images at another size: nearest reads floor(i * in / out), the other modes use pixel centres",
+    summary="NCHW images resampled: nearest reads floor(i * in / out), and other modes use pixel centres",
     dtypes=FLOATS,
     operands="x",
     attrs={"size": Attr(Pair), "mode": Attr(Mode, "nearest"), "align_corners": Attr(bool, False)},

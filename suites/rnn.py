@@ -2,7 +2,7 @@
 
 `x` is (steps, batch, inputs) and a state is (batch, hidden). `w_ih` is (gates * hidden, inputs), `w_hh` is
 (gates * hidden, hidden), and each bias is (gates * hidden). A layer gives every step's hidden state, then the
-last states. A gradient op also takes a gradient for each of those, and gives one for each of the layer's operands.
+last states. A gradient op also takes a gradient for each of those, and gives one per operand of the layer.
 """
 
 import math
