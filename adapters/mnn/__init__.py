@@ -1,0 +1,31 @@
+"""MNN."""
+
+from ...harness.backend import Backend
+from .. import collect, onnx
+from . import lowerings
+from .converted import ConverterEngine
+from .eager import ExpressionEngine
+from .tensors import MISSING_DTYPES
+
+converter = Backend(
+    name="mnn",
+    summary="MNN, through its ONNX converter",
+    lowerings=onnx.table,
+    engine=ConverterEngine,
+    distributions=("MNN", "onnx"),
+    extra="mnn",
+    modules=(f"{__name__}.preload",),
+    missing_dtypes=MISSING_DTYPES,
+    default=True,
+)
+
+expressions = Backend(
+    name="mnn-expr",
+    summary="MNN, through its expression API",
+    lowerings=collect(lowerings.__name__, lowerings.__path__),
+    engine=ExpressionEngine,
+    distributions=("MNN",),
+    extra="mnn",
+    modules=("MNN",),
+    missing_dtypes=MISSING_DTYPES,
+)

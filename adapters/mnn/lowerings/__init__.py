@@ -1,0 +1,1 @@
+"""Lowerings to MNN's expression API, one module per family."""
