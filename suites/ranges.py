@@ -45,8 +45,8 @@ def _length_is_certain(start: Number, stop: Number, step: Number, dtype: str) ->
     """Whether ceil((stop - start) / step) is the same however a kernel rounds on the way.
 
     It may hold the attributes in the dtype or wider, and divides in float32 or wider. Either nothing rounds
-    at all, or the quotient stays clear of a whole number by its error: a rounding each for the attributes,
-    the difference and the reciprocal, and two for the product.
+    at all, or the quotient stays clear of a whole number by its error: a rounding each for the ends, their
+    difference, the step, its reciprocal and the product.
     """
     given, held = [Fraction(number) for number in (start, stop, step)], _held_as(dtype, start, stop, step)
     form, accumulator = _formats(dtype)
