@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
@@ -12,6 +13,10 @@ from ...harness.dtypes import Array, dtype_name, numpy_dtype
 from ...harness.lowering import Lowering, Lowerings
 from ...harness.program import Shape
 from .schema import BASE_OPSET, ELEMENT_TYPES, resolve
+
+Ints: TypeAlias = tuple[int, ...]
+Axes: TypeAlias = Ints | None
+Number: TypeAlias = int | float
 
 
 @dataclass(eq=False, slots=True)
@@ -57,7 +62,7 @@ class Graph:
     outputs: list[Value] = field(default_factory=list)
 
     def op(self, op: str, /, *inputs: Input, result: str | None = None, **attrs: Any) -> Value:
-        """Add a node. `result` is its dtype where the inputs leave that open. None leaves an attribute out."""
+        """Add a node. `result` is its dtype if the inputs leave that open. None leaves an attribute out."""
         return self.op_with_outputs(1, op, *inputs, result=result, **attrs)[0]
 
     def op_with_outputs(
@@ -92,6 +97,18 @@ class Graph:
         """For indices, masks and ops that convert. It is not a way round a dtype that a node lacks."""
         return x if x.dtype == dtype else self.op("Cast", x, to=ELEMENT_TYPES[dtype], result=dtype)
 
+    def reshape(self, x: Value, shape: Sequence[int], *, always: bool = False) -> Value:
+        """0 is an extent. Unless `always`, a value that is known to have the shape gets no node."""
+        if x.known_shape == tuple(shape) and not always:
+            return x
+        return self.op("Reshape", x, shape, allowzero=1 if 0 in shape else None)
+
+    def flat(self, x: Value) -> Value:
+        return self.reshape(x, [math.prod(x.shape)])
+
+    def expand(self, x: Value, shape: Sequence[int]) -> Value:
+        return x if x.known_shape == tuple(shape) else self.op("Expand", x, shape)
+
     def needs(self, opset: int, feature: str) -> None:
         """For an attribute or a meaning that an opset added."""
         if opset > self.newest:
@@ -101,6 +118,12 @@ class Graph:
     def subgraph(self) -> Graph:
         """An empty graph for an attribute. Its nodes may read this graph's values."""
         return Graph(self.newest, self.opset)
+
+
+def float_attribute(value: float, dtype: str) -> float:
+    if dtype == "float64" and float(np.float32(value)) != value:
+        raise NotImplementedError("ONNX's float attributes are float32, which would round this one")
+    return float(value)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Builds a program's ONNX model, as bytes for an engine and as text for a script.
 
-`opset` is the newest that the consumer reads. A model states the oldest one, from `BASE_OPSET` on, that has its
-nodes and dtypes. Its inputs and outputs have the program's names, and constants are initialisers.
+`opset` is the newest that the consumer reads. A model states the oldest one, from `BASE_OPSET` on, that has
+its nodes and dtypes. Its inputs and outputs have the program's names, and constants are initialisers.
 """
 
 from __future__ import annotations

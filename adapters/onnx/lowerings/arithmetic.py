@@ -1,4 +1,4 @@
-from ....harness.dtypes import FLOATS
+from ....harness.dtypes import FLOATS, SIGNED
 from ....harness.lowering import Lowerings
 from ..graph import Graph, Value, single_nodes
 
@@ -7,6 +7,7 @@ table = Lowerings()
 single_nodes(
     table,
     add="Add",
+    add_n="Sum",
     subtract="Sub",
     multiply="Mul",
     negative="Neg",
@@ -17,25 +18,17 @@ single_nodes(
 )
 
 
-@table.lowers("trunc", composed=True)
-def trunc(g: Graph, x: Value) -> Value:
-    return g.op("Where", g.op("Less", x, 0), g.op("Ceil", x), g.op("Floor", x))
-
-
-@table.lowers(
-    "divide", when=lambda site: site.attrs["rounding"] == "none" or site.operands[0].dtype not in FLOATS
-)
+@table.lowers("divide")
 def divide(g: Graph, x: Value, y: Value, *, rounding: str) -> Value:
+    if rounding != "none" and x.dtype in FLOATS:
+        raise NotImplementedError("ONNX's Div has no rounding mode for floats, and ONNX has no Trunc")
     return g.op("Div", x, y)
-
-
-table.lacks("divide", reason="ONNX's Div has no rounding mode for floats")
 
 
 @table.lowers("floor_divide", composed=True)
 def floor_divide(g: Graph, x: Value, y: Value) -> Value:
-    if x.dtype not in FLOATS and not x.dtype.startswith("u"):
-        raise NotImplementedError("ONNX's Div truncates signed integers")
+    if x.dtype in SIGNED:
+        raise NotImplementedError("ONNX's Div truncates, and subtracting the remainder first can overflow")
     quotient = g.op("Div", x, y)
     return g.op("Floor", quotient) if x.dtype in FLOATS else quotient
 
@@ -50,3 +43,9 @@ def remainder(g: Graph, x: Value, y: Value) -> Value:
     if x.dtype in FLOATS:
         g.needs(28, "float Mod with the divisor's sign")
     return g.op("Mod", x, y, fmod=0)
+
+
+@table.lowers("squared_difference", composed=True)
+def squared_difference(g: Graph, x: Value, y: Value) -> Value:
+    difference = g.op("Sub", x, y)
+    return g.op("Mul", difference, difference)
