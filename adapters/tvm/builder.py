@@ -1,9 +1,9 @@
 """What lowerings ask of the Relax function that is being built."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from .framework import Expr, relax, tirx
+from .framework import Expr, R, relax, tirx, topi
 
 
 def emit(expr: Expr) -> Expr:
@@ -43,3 +43,16 @@ def dtype_of(x: Expr) -> str:
 def scalar(value: float, like: Expr) -> Expr:
     """Relax does not promote, so a number needs the dtype of the operand that it meets."""
     return relax.const(value, like.ty.dtype)
+
+
+def reshaped(x: Expr, shape: Sequence[Any]) -> Expr:
+    """Relax reads 0 as "keep this extent", and TOPI as an extent."""
+    if any(isinstance(extent, int) and extent == 0 for extent in shape):
+        return emit_te(topi.reshape, emit(x), shape)
+    return R.reshape(x, shape)
+
+
+def from_the_front(indices: Expr, extent: int | Sequence[int]) -> Expr:
+    """For the kernels that promise nothing of negative indices. TVM's ONNX importer does the same."""
+    negative = R.less(indices, scalar(0, indices))
+    return R.where(negative, R.add(indices, relax.const(extent, indices.ty.dtype)), indices)

@@ -3,7 +3,7 @@
 from ....harness.lowering import Lowerings, Site
 from ....harness.program import DYNAMIC
 from ..builder import dtype_of
-from ..framework import Expr, R, relax, te, topi, tvm
+from ..framework import Expr, R, relax, te, topi
 
 table = Lowerings()
 
@@ -26,7 +26,8 @@ def _add_kernel(x: Expr, y: Expr) -> tuple[Expr, Expr]:
     """A TIR function that writes x + y into its last argument, and the type of that argument."""
     a, b = (te.placeholder(operand.ty.shape.values, dtype_of(operand)) for operand in (x, y))
     total = topi.add(a, b)
-    return te.create_prim_func([a, b, total]), relax.TensorType(total.shape, dtype_of(x))
+    kernel = te.create_prim_func([a, b, total]).without_attr("global_symbol")
+    return kernel, relax.TensorType(total.shape, dtype_of(x))
 
 
 def _is_cheap(site: Site) -> bool:
@@ -46,6 +47,7 @@ def call_tir(x: Expr, y: Expr) -> Expr:
 def call_dps_packed(x: Expr, y: Expr) -> Expr:
     """The virtual machine finds the kernel by its exported name, as it finds a library's."""
     kernel, result = _add_kernel(x, y)
-    name = f"packed_add_{tvm.ir.structural_hash(kernel):x}".replace("-", "_")
-    relax.BlockBuilder.current().add_func(kernel.with_attr("global_symbol", name), name)
+    builder = relax.BlockBuilder.current()
+    name = builder.get_unique_name("exported_add")
+    builder.add_func(kernel.with_attr("global_symbol", name), name)
     return R.call_dps_packed(name, (x, y), result)
