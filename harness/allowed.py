@@ -12,7 +12,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .dtypes import FLOATS, Array, accumulator_format, dtype_name, float_format, integer_range, numpy_dtype, ulp
+from .dtypes import (
+    FLOATS,
+    Array,
+    accumulator_format,
+    dtype_name,
+    float_format,
+    integer_range,
+    numpy_dtype,
+    ulp,
+)
 
 Operand: TypeAlias = "Allowed | float"
 

@@ -14,6 +14,7 @@ class Status(StrEnum):
     UNSUPPORTED = "unsupported"
     CRASHED = "crashed"
     HUNG = "hung"
+    SKIPPED = "skipped"
     BUG = "bug"
     """The exception came from opconform's own code."""
 

@@ -131,6 +131,17 @@ class Backend:
             return [(lowering.name,) for lowering in options[0]]
         return [tuple(serving[int(program.id, 16) % len(serving)].name for serving in options)]
 
+    def serves(self, program: Program, route: Sequence[str]) -> bool:
+        """Whether each node has the named lowering, for these operands and attributes."""
+        serving = (self.lowerings.serving(program, node) for node in program.nodes)
+        named = all(any(option.name == name for option in options) for options, name in zip(serving, route))
+        return named and program.dtype not in self.missing_dtypes
+
+    def nearest_route(self, program: Program, route: tuple[str, ...]) -> tuple[str, ...]:
+        """The route, if it serves this program too; else one that does."""
+        routes = self.routes(program)
+        return route if isinstance(routes, str) or route in routes else routes[0]
+
     def gap(self, op: str) -> str:
         if op in self.lowerings.by_op:
             return self.lowerings.gaps.get(op, f"{self.name} has no {op} for these operands and attributes")

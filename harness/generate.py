@@ -36,6 +36,9 @@ _EDGES = (
 _LATER = (ShapeClass.SMALL, ShapeClass.VECTOR, ShapeClass.SMALL, ShapeClass.HIGH_RANK)
 _CYCLE = (*_EDGES, *_LATER, ShapeClass.VECTOR, ShapeClass.TILE, ShapeClass.SMALL, ShapeClass.VECTOR)
 
+LAP = len(_CYCLE)
+"""Programs are drawn this many at a time, and each lap meets every class of shapes."""
+
 
 def plan_for(op: Op, dtype: str, index: int) -> Plan:
     """The class of shapes of an op's `index`th program in a dtype, whatever the seed.
@@ -44,14 +47,14 @@ def plan_for(op: Op, dtype: str, index: int) -> Plan:
     programs of each dtype still meets every class on the op.
     """
     turn = op.dtypes.index(dtype)
-    lap, place = divmod(index, len(_CYCLE))
-    shapes = _EDGES[(place + 3 * turn) % len(_EDGES)] if place < len(_EDGES) else _CYCLE[place]
+    lap, place = divmod(index, LAP)
+    shapes = _EDGES[(place + 3 * (turn + lap)) % len(_EDGES)] if place < len(_EDGES) else _CYCLE[place]
     earlier = _CYCLE[: max(place, len(_EDGES))].count(shapes) - (place < len(_EDGES))
     return Plan(shapes, WIDTHS[(lap * _CYCLE.count(shapes) + earlier + turn) % len(WIDTHS)])
 
 
 def draw_choices(count: int, *key: object) -> list[bytes]:
-    """`count` examples from Hypothesis, the same for the same key. A shorter list is a prefix."""
+    """`count` examples from Hypothesis, the same for the same key."""
     drawn: list[bytes] = []
 
     @seeded(repr(key))
@@ -75,7 +78,7 @@ def draw_choices(count: int, *key: object) -> list[bytes]:
     return drawn[1:]  # the first is all zeros under every seed
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=8)
 def filler_for(*seed: int) -> Filler:
     return Filler(seed)
 
@@ -127,8 +130,15 @@ def one_op_batch(op: Op, dtype: str, plan: Plan, choices: bytes, filler: Filler)
     return distinct(Batch(program, tuple(stacks.values()), len(CLASSES)))
 
 
-def batches(op: Op, dtype: str, seed: int, start: int = 0, stop: int = 16) -> Iterator[Batch]:
+def choices_between(start: int, stop: int, *key: object) -> Iterator[tuple[int, int, bytes]]:
+    """The lap, index and choices of programs `start` to `stop` in the endless sequence that a key names."""
+    for lap in range(start // LAP, -(-stop // LAP)):
+        for index, choices in enumerate(draw_choices(LAP, *key, lap), lap * LAP):
+            if start <= index < stop:
+                yield lap, index, choices
+
+
+def batches(op: Op, dtype: str, seed: int, start: int = 0, stop: int = LAP) -> Iterator[Batch]:
     """Programs `start` to `stop` of the sequence that the seed gives for an op and dtype."""
-    filler = filler_for(seed, start)
-    for index, choices in enumerate(draw_choices(stop - start, seed, op.name, dtype, start), start):
-        yield one_op_batch(op, dtype, plan_for(op, dtype, index), choices, filler)
+    for lap, index, choices in choices_between(start, stop, seed, op.name, dtype):
+        yield one_op_batch(op, dtype, plan_for(op, dtype, index), choices, filler_for(seed, lap))

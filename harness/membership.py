@@ -3,7 +3,7 @@
 import numpy as np
 
 from .allowed import Allowed, distance
-from .dtypes import FLOATS, Array, dtype_name, float_format, ulp
+from .dtypes import FLOATS, Array, dtype_name, float_format, numpy_dtype, ulp
 
 
 def interval(allowed: Allowed) -> tuple[Array, Array]:
@@ -49,3 +49,17 @@ def max_ulp(allowed: Allowed, got: Array, where: Array) -> float:
         excused = (gap > allowed.error) & ~outside(allowed, got)
         gap = np.where(excused, 0, gap / ulp(allowed.value, allowed.dtype))
     return float(np.max(gap, where=np.atleast_1d(where), initial=0))
+
+
+def representable_range(allowed: Allowed) -> tuple[Array, Array]:
+    """The least and greatest allowed value of the float dtype itself. Unchecked elements span them all."""
+    dtype, tiny = numpy_dtype(allowed.dtype), float_format(allowed.dtype).tiny
+    low, high = interval(allowed)
+    flushable = (low < tiny) & (high > -tiny)
+    ends = []
+    for end, toward, hull in ((low, np.inf, np.minimum), (high, -np.inf, np.maximum)):
+        end = np.where(allowed.error == np.inf, -toward, np.where(flushable, hull(end, 0), end))
+        nearest = end.astype(dtype)
+        beyond = nearest.astype(end.dtype) < end if toward > 0 else nearest.astype(end.dtype) > end
+        ends.append(np.where(beyond, np.nextafter(nearest, dtype.type(toward)), nearest))
+    return ends[0], ends[1]

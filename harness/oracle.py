@@ -67,16 +67,20 @@ class Output:
     @cached_property
     def rounded(self) -> Array:
         """The reference in the output's dtype."""
-        return self.allowed.narrowed()
+        with np.errstate(all="ignore"):
+            return self.allowed.narrowed()
 
     @cached_property
     def unit(self) -> Array | float:
         return ulp(self.allowed.value, self.allowed.dtype) if self.allowed.dtype in FLOATS else 1.0
 
-    def gathered(self, buffers: Sequence[Buffer | None]) -> Array:
-        """The cases' answers as one flat array, with the reference standing in for missing ones."""
-        parts = [self.rounded[self.span(i)].tobytes() if b is None else b.data for i, b in enumerate(buffers)]
-        return np.frombuffer(b"".join(parts), numpy_dtype(self.allowed.dtype))
+    def joined(self, buffers: Sequence[Buffer | None]) -> bytes:
+        """The cases' answers end to end, with the reference standing in for missing ones."""
+        if not any(buffers):
+            return self.rounded.tobytes()
+        return b"".join(
+            [b.data if b else self.rounded[self.span(i)].tobytes() for i, b in enumerate(buffers)]
+        )
 
 
 class Expectation:
@@ -123,7 +127,8 @@ class Expectation:
         suspect = np.zeros(len(answers), bool)
         with np.errstate(all="ignore"):
             for place, output in enumerate(self.outputs):
-                got = output.gathered([None if done else a.outputs[place] for done, a in zip(early, answers)])
+                data = output.joined([None if done else a.outputs[place] for done, a in zip(early, answers)])
+                got = np.frombuffer(data, numpy_dtype(output.allowed.dtype))
                 errors, outside = _screen(output, got)
                 worst = np.maximum(worst, output.per_case(np.maximum, errors))
                 if outside.any():
@@ -140,7 +145,7 @@ class Expectation:
             return self._by_type(index, answer.outputs)
         if status is Status.UNSUPPORTED:
             return Judgement(Verdict.UNSUPPORTED, detail=answer.message)
-        if status is Status.BUG:
+        if status in (Status.BUG, Status.SKIPPED):
             return Judgement(Verdict.UNCHECKED, detail=answer.message)
         if status is Status.OVERWROTE:
             return Judgement(Verdict.WRONG, symptom=Symptom.OVERWRITE, detail=answer.message)
@@ -183,7 +188,7 @@ class Expectation:
         if self.elements[index] and not self.checked[index]:
             return Judgement(Verdict.UNCHECKED)
         with np.errstate(all="ignore"):
-            for reading in self._other_readings(index):
+            for reading in self.other_readings(index):
                 if all(
                     part.shape == buffer.shape and not outside(part, buffer.array()).any()
                     for part, buffer in zip(reading, buffers)
@@ -202,7 +207,7 @@ class Expectation:
         misses = self._misses(allowed, got, self._operands(index) if self._check else [])
         judged_by = [np.asarray(part.error < np.inf) for part in allowed]
         if any(miss.any() for miss in misses):
-            for reading, operands in zip(self._other_readings(index), self._other_operands(index)):
+            for reading, operands in zip(self.other_readings(index), self._other_operands(index)):
                 if all(part.shape == array.shape for part, array in zip(reading, got)):
                     still = [a & b for a, b in zip(misses, self._misses(reading, got, operands))]
                     judged_by = [
@@ -239,7 +244,7 @@ class Expectation:
         case = self.batch.case(index)
         return ([given[name].narrowed() for name in case.program.nodes[0].args] for given in flushings(case))
 
-    def _other_readings(self, index: int) -> list[list[Allowed]]:
+    def other_readings(self, index: int) -> list[list[Allowed]]:
         """What is allowed if the kernel reads subnormal inputs, or -0, as zero."""
         if index not in self._readings:
             readings = (

@@ -86,6 +86,15 @@ class Program:
     def ops(self) -> tuple[str, ...]:
         return tuple(node.op for node in self.nodes)
 
+    @property
+    def op(self) -> str:
+        return "+".join(self.ops)
+
+    @property
+    def shapes(self) -> str:
+        """Those of the inputs and constants, as text."""
+        return " ".join(str(list(self.types[name].shape)) for name in (*self.inputs, *self.constants))
+
     @cached_property
     def id(self) -> str:
         inputs = [(name, *self.types[name]) for name in self.inputs]

@@ -10,7 +10,8 @@ _USERS_CALL = str(_ROOT / "harness" / "functions.py")
 _SLIPS = (NameError, AttributeError, KeyError, ImportError, AssertionError, ZeroDivisionError, StopIteration)
 _INTO_FRAMEWORK = ("CALL", "PRECALL", "BINARY_", "COMPARE_OP", "UNARY_", "STORE_SUBSCR", "STORE_SLICE")
 _PYTHONS_OWN = re.compile(
-    r"(tuple|list|range object) index out of range|^zip\(\) argument|'NoneType'|is not (iterable|subscriptable|callable)"
+    r"(tuple|list|range object) index out of range|^zip\(\) argument|'NoneType'"
+    r"|is not (iterable|subscriptable|callable)"
     r"|unexpected keyword argument|required (positional|keyword-only) argument|positional arguments? but"
     r"|unsupported operand type|can only concatenate|is not in (list|tuple)|arg is an empty sequence"
 )

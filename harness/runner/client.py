@@ -18,7 +18,7 @@ from typing import Any, Self
 from ..answer import Answer, Reply, Status
 from ..errors import CannotRun
 from ..lanes import Lane
-from ..program import Batch, Program
+from ..program import Batch, Case, Program
 from ..source import Source
 from .wire import COMPILING, Hello, Quote, Run, Setup, output_path, printed, progress_counter
 
@@ -46,6 +46,7 @@ class Runner:
         """The framework's version and facts, once a runner has started."""
         self.slowest = 0.0
         """Seconds that the slowest request took which was answered."""
+        self.hung_seconds = 0.0
         self._scratch = tempfile.mkdtemp(prefix="opconform-")
         self._progress = progress_counter(self._scratch)
         self._connection: Connection | None = None
@@ -126,6 +127,12 @@ class Runner:
             self._control.send(None)
             return self._control.recv()
 
+    def renew(self) -> None:
+        """Have the next request run in a fresh process, with the whole time limit."""
+        if self._programs:
+            self.stop()
+        self.time_limit = self.lane.backend.time_limit
+
     def close(self) -> None:
         if self._connection is not None:
             self._connection.close()
@@ -136,8 +143,11 @@ class Runner:
         self._zygote.wait()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
-    def run(self, batch: Batch, route: tuple[str, ...]) -> Reply:
-        """An answer for every case. A crash or hang is charged to the case that was running, and no other."""
+    def run(self, batch: Batch, route: tuple[str, ...], *, most_lost: int | None = None) -> Reply:
+        """An answer for every case. A crash or hang is charged to the case that was running, and no other.
+
+        After `most_lost` of those, the other cases are skipped.
+        """
         rows = list(range(batch.size))
         lost: dict[int, Answer] = {}
         reply = Reply(math.nan, [])
@@ -148,11 +158,20 @@ class Runner:
             except Lost as loss:
                 step = self._progress[0]
                 lost |= dict.fromkeys(rows if step == COMPILING else [step], loss.answer)
+                if most_lost is not None and len(lost) >= most_lost:
+                    lost = dict.fromkeys(rows, Answer(Status.SKIPPED)) | lost
                 rows = [row for row in rows if row not in lost]
         if not lost:
             return reply
         answers = dict(zip(rows, reply.answers)) | lost
         return Reply(reply.compile_seconds, [answers[row] for row in range(batch.size)])
+
+    def run_afresh(self, case: Case, route: tuple[str, ...]) -> Answer:
+        """The answer of a new process that has run nothing but the case's `previous`."""
+        self.renew()
+        if case.previous is not None:
+            self.run(case.previous.batch, self.lane.backend.nearest_route(case.previous.program, route))
+        return self.run(case.batch, route).answers[0]
 
     def script(self, program: Program, route: tuple[str, ...]) -> Source:
         source = self.request(Quote(program, route))
@@ -161,7 +180,7 @@ class Runner:
         return source
 
     def request(self, request: object) -> Any:
-        """The runner's reply. Raises `Lost` if it dies, or if its progress counter stands still for too long."""
+        """The runner's reply. Raises `Lost` if it dies, or its progress counter stands still too long."""
         if self._programs >= _PROGRAMS_PER_RUNNER:
             self.stop()
         connection = self.start()
@@ -175,6 +194,9 @@ class Runner:
                     step, since = self._progress[0], time.monotonic()
                 elif time.monotonic() - since > self.time_limit:
                     self.stop()
+                    self.hung_seconds += self.time_limit
+                    # The same fault tends to hang again, and each time need not cost the whole limit.
+                    self.time_limit = min(self.time_limit, max(0.25, 10 * self.slowest))
                     raise Lost(Answer(Status.HUNG, message="it gave no answer within its time limit"))
             reply = connection.recv()
         except (EOFError, OSError):

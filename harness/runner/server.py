@@ -13,10 +13,12 @@ from ..backend import Backend, Engine, Executable
 from ..dtypes import Array
 from ..errors import CannotRun
 from ..lanes import installed_version
-from ..program import Buffer
+from ..program import Buffer, Program
 from ..source import Source
 from .blame import is_our_bug
 from .wire import COMPILING, Hello, Quote, Run, Setup, output_path, printed, progress_counter
+
+_KEPT_PROGRAMS = 64
 
 
 def serve(connection: Connection, backend: Backend, setup: Setup) -> None:
@@ -45,14 +47,14 @@ class Server:
         self.progress = progress_counter(scratch)
         self._output = os.open(output_path(scratch), os.O_WRONLY)
         self._libc = ctypes.CDLL(None)
+        self._kept: dict[tuple[str, tuple[str, ...]], Executable] = {}
 
     def run(self, request: Run) -> Reply:
         self._forget_output()
         self.progress[0] = COMPILING
         started = perf_counter()
         try:
-            lowerings = self.backend.lowerings.named(request.program, request.route)
-            executable = self.engine.compile(request.program, lowerings)
+            executable = self._compiled(request.program, request.route)
         except BaseException as error:
             return Reply(perf_counter() - started, [self._failure(error)] * len(request.rows))
         compile_seconds = perf_counter() - started
@@ -65,6 +67,17 @@ class Server:
                 answers += answers[-1:] * (len(request.rows) - len(answers))
                 break
         return Reply(compile_seconds, answers)
+
+    def _compiled(self, program: Program, route: tuple[str, ...]) -> Executable:
+        """Experiments on a failure run one program many times, so the latest are kept."""
+        key = (program.id, route)
+        executable = self._kept.pop(key, None)
+        if executable is None:
+            executable = self.engine.compile(program, self.backend.lowerings.named(program, route))
+        self._kept[key] = executable
+        if len(self._kept) > _KEPT_PROGRAMS:
+            del self._kept[next(iter(self._kept))]
+        return executable
 
     def _answer(self, executable: Executable, names: Sequence[str], inputs: list[Array]) -> Answer:
         copies = [array.copy() for array in inputs]

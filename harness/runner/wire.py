@@ -47,7 +47,7 @@ class Quote(NamedTuple):
 
 
 def progress_counter(scratch: str) -> memoryview:
-    """One integer in shared memory: the row being run, or `COMPILING`. It tells whom to charge for a crash."""
+    """One integer in shared memory: the row being run, or `COMPILING`. It says what a crash was in."""
     with Path(scratch, "progress").open("a+b") as file:
         os.ftruncate(file.fileno(), 8)
         return memoryview(mmap.mmap(file.fileno(), 8)).cast("q")

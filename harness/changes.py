@@ -1,0 +1,44 @@
+"""What changed between two runs."""
+
+from collections.abc import Sequence
+
+import pyarrow.dataset as ds
+
+from .baseline import compare
+from .findings import Finding, merge_findings
+from .store import Changes, RunDirectory
+from .verdict import FAILURES, Verdict
+
+_CASE = ["case_id", "backend", "device", "lowering"]
+
+
+def changes_between(old: Sequence[RunDirectory], new: Sequence[RunDirectory]) -> Changes:
+    """Each side is one run, in one directory or as its shards."""
+    before, after = (merge_findings(f for shard in side for f in shard.findings()) for side in (old, new))
+    return compare(before, after, still_failing(old, new, before, after))
+
+
+def still_failing(
+    old: Sequence[RunDirectory],
+    new: Sequence[RunDirectory],
+    before: Sequence[Finding],
+    after: Sequence[Finding],
+) -> dict[str, bool]:
+    """For the old findings that the new run retested, by a replay or on the very cases that showed them."""
+    observed = {key: fails for shard in new for key, fails in shard.info().replayed.items()}
+    gone = {finding.id for finding in before if not finding.flaky} - {finding.id for finding in after}
+    if not gone - observed.keys():
+        return observed
+    failed = _rows(old).to_table([*_CASE, "finding"], filter=ds.field("finding").isin(sorted(gone)))
+    again = _rows(new).to_table(
+        [*_CASE, "verdict"], filter=ds.field("case_id").isin(failed["case_id"].unique())
+    )
+    retested: dict[str, bool] = {}
+    for row in failed.join(again, _CASE, join_type="inner").select(["finding", "verdict"]).to_pylist():
+        if row["verdict"] in FAILURES or row["verdict"] == Verdict.PASS:
+            retested[row["finding"]] = retested.get(row["finding"], False) or row["verdict"] in FAILURES
+    return retested | observed
+
+
+def _rows(shards: Sequence[RunDirectory]) -> ds.Dataset:
+    return ds.dataset([ds.dataset(shard.results) for shard in shards])

@@ -1,0 +1,74 @@
+"""`opconform run`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from ...reports import write_run_report
+from ..campaign import Campaign
+from ..errors import BadInput, CannotRun
+from ..files import validated
+from ..machine import usable_cores
+from ..pool import LocalPool
+from ..request import Request
+from ..store import RunDirectory, RunInfo
+from ..verdict import FAILURES, Verdict
+from . import STARTED
+from .changes import print_changes
+from .progress import RunProgress
+from .terminal import console, printable, say, table
+
+
+def run_command(*, jobs: int | None, out: Path | None, resume: Path | None, **options: Any) -> int:
+    given = {name: value for name, value in options.items() if value is not None and value != []}
+    if resume is None:
+        campaign = Campaign(validated(given, Request), STARTED)
+        campaign.begin(out)
+    elif given or out:
+        raise BadInput("--resume finishes a run as it was asked for, so it takes no option but --jobs")
+    else:
+        campaign = Campaign.resumed(RunDirectory.open(resume), STARTED)
+    selection, directory = campaign.selection, campaign.directory
+    for lane, reason in selection.unavailable.items():
+        say(f"{lane.label} is unavailable: {reason}", "yellow")
+    labels = ", ".join(lane.label for lane in selection.lanes)
+    say(f"Testing {len(selection.ops)} op(s) on {labels}, seed {campaign.request.seed}, in {directory.path}")
+    jobs = jobs or min(usable_cores(), campaign.schedule.size() or usable_cores())
+    pool = LocalPool(jobs)
+    try:
+        with RunProgress(campaign) as progress:
+            info = campaign.run(pool, jobs, progress)
+    except KeyboardInterrupt:
+        say(f"Interrupted. `opconform run --resume {directory.path}` finishes the run.")
+        return 130
+    except OSError as error:
+        raise CannotRun(f"{error}. `opconform run --resume {directory.path}` finishes the run.") from None
+    write_run_report(directory)
+    _print_summary(campaign, info)
+    if problems := campaign.shortfalls():
+        raise CannotRun("\n  ".join(problems))
+    return int(bool(info.changes.new if info.changes else campaign.ledger.by_id))
+
+
+def _print_summary(campaign: Campaign, info: RunInfo) -> None:
+    ledger = campaign.ledger
+    shown = [v for v in Verdict if v is Verdict.PASS or any(counts[v] for counts in ledger.totals.values())]
+    shown.sort(key=lambda verdict: (verdict is not Verdict.PASS, verdict not in FAILURES))
+    summary = table("back end", "version", *shown, "findings", numeric=(*shown, "findings"))
+    found = Counter(finding.label for finding in ledger.by_id.values())
+    for label, lane in ledger.lanes.items():
+        if lane.reason is None:
+            counts = (f"{ledger.totals[label][verdict]:,}" for verdict in shown)
+            summary.add_row(printable(label), printable(lane.version), *counts, str(found[label]))
+    console.print(summary)
+    for lane in campaign.selection.lanes:
+        if reason := ledger.lanes[lane.label].reason:
+            say(f"{lane.label} is unavailable: {reason}", "yellow")
+    for text in (*info.notes, *info.bugs[:3]):
+        say(text, "yellow")
+    if info.changes:
+        print_changes(info.changes, list_known=False)
+    say(f"{ledger.tested:,} cases and {len(ledger.by_id)} finding(s) in {info.seconds:.0f} s.")
+    if ledger.by_id:
+        say(f"To see one: opconform repro {ledger.findings[0].id} --run {campaign.directory.path}")
+    say(f"Report: {campaign.directory.report}")

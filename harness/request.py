@@ -1,0 +1,138 @@
+"""What a run is asked to do, and what that comes to on this machine."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from .dtypes import DTYPES
+from .errors import BadInput, CannotRun
+from .files import Names, Record
+from .lanes import Lane, check_devices, hardware, lanes_named, why_missing
+from .op import Op
+from .registry import select_ops, suggestion
+from .runner.client import Runner
+
+MAX_NODES = 32
+
+
+def _seconds(duration: Any) -> Any:
+    if not isinstance(duration, str):
+        return duration
+    parts = re.fullmatch(
+        r"(?:([\d.]+)h)?(?:([\d.]+)m(?:in)?)?(?:([\d.]+)s?)?", duration.replace(" ", "").lower()
+    )
+    if parts is None or not any(parts.groups()):
+        raise ValueError(f"{duration!r} is not a duration such as 90s, 10m or 1h30m")
+    return sum(float(part or 0) * unit for part, unit in zip(parts.groups(), (3600, 60, 1)))
+
+
+def _shard(shard: Any) -> Any:
+    if not isinstance(shard, str):
+        return shard
+    parts = re.fullmatch(r"(\d+)/(\d+)", shard.strip())
+    if parts is None or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise ValueError(f"{shard!r} is not I/N with I from 1 to N")
+    return int(parts[1]), int(parts[2])
+
+
+class Request(Record):
+    """Everything that decides which cases run where. A run stores it, so that it can be resumed."""
+
+    ops: Names = ()
+    families: Names = ()
+    backends: Names = ()
+    dtypes: Names = ()
+    devices: Names = ()
+    seed: NonNegativeInt = 0
+    examples: PositiveInt | None = None
+    budget: Annotated[PositiveFloat, BeforeValidator(_seconds)] | None = None
+    nodes: Annotated[int, Field(ge=1, le=MAX_NODES)] = 1
+    baseline: str | None = None
+    shard: Annotated[tuple[int, int], BeforeValidator(_shard)] | None = None
+
+    @model_validator(mode="after")
+    def _one_limit(self) -> "Request":
+        if self.examples is not None and self.budget is not None:
+            raise ValueError("give either examples or budget, not both")
+        return self
+
+
+@dataclass(frozen=True)
+class Selection:
+    ops: list[Op]
+    dtypes: list[str]
+    lanes: list[Lane]
+    """Those that will be judged."""
+    references: list[Lane]
+    """Those that stand for the reference, which is only compared."""
+    unavailable: dict[Lane, str]
+    unmet: list[str]
+    """What was asked for by name and cannot be had."""
+
+    def dtypes_of(self, op: Op) -> tuple[str, ...]:
+        return tuple(dtype for dtype in op.dtypes if dtype in self.dtypes)
+
+
+def select(request: Request) -> Selection:
+    ops = select_ops(request.ops, request.families)
+    dtypes = [dtype.lower() for dtype in request.dtypes] or list(DTYPES)
+    for dtype in dtypes:
+        if dtype not in DTYPES:
+            raise BadInput(
+                f"unknown dtype {dtype!r}.{suggestion(dtype, DTYPES)} Dtypes: {', '.join(DTYPES)}."
+            )
+    named = lanes_named(request.backends)
+    lanes, unavailable, unmet = place(
+        [lane for lane in named if lane.backend.engine], request.devices, by_name=bool(request.backends)
+    )
+    if not request.ops and lanes:
+        ops = [
+            op
+            for op in ops
+            if any(op.name in lane.backend.lowerings.by_op for lane in lanes) or not request.backends
+        ]
+    ops = [op for op in ops if set(op.dtypes) & set(dtypes)]
+    references = [lane for lane in named if lane.backend.engine is None]
+    return Selection(ops, dtypes, lanes, references, unavailable, unmet)
+
+
+def place(
+    backends: Sequence[Lane], devices: Sequence[str], *, by_name: bool
+) -> tuple[list[Lane], dict[Lane, str], list[str]]:
+    """Each back end on each device that it can use; why others cannot run; and which of that is an error."""
+    check_devices(devices)
+    lanes: list[Lane] = []
+    unavailable: dict[Lane, str] = {}
+    for backend in backends:
+        for device in dict.fromkeys(devices or hardware()):
+            lane = backend._replace(device=device)
+            if not devices and device not in lane.backend.devices:
+                continue
+            reason = why_unavailable(lane)
+            if reason is None:
+                lanes.append(lane)
+            else:
+                unavailable[lane] = reason
+    unmet = [
+        f"{lane.label}: {reason}"
+        for lane, reason in unavailable.items()
+        if (by_name and all(other.name != lane.name for other in lanes))
+        or (devices and all(other.device != lane.device for other in lanes))
+    ]
+    return lanes, unavailable, unmet
+
+
+def why_unavailable(lane: Lane) -> str | None:
+    if lane.device not in lane.backend.devices:
+        return f"it does not run on {lane.device}"
+    if (missing := why_missing(lane)) or (lane.device == "cpu" and not lane.python):
+        return missing
+    try:
+        with Runner(lane) as runner:
+            runner.start()
+    except CannotRun as error:
+        return str(error)
+    return None

@@ -1,0 +1,41 @@
+"""Where a task's cases come from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from .generate import batches
+from .program import Batch
+from .registry import op_named
+
+
+class Item(NamedTuple):
+    batch: Batch
+    index: int
+    """Its place in the sequence of which slow back ends run a prefix."""
+    nodes: Sequence[str] = ()
+    """For a program taken from a model: the nodes that it stands for."""
+
+
+class CaseSource(Protocol):
+    """A picklable description of some cases."""
+
+    def groups(self) -> Iterator[Iterator[Item]]:
+        """The items, in groups small enough to hold in memory with their references."""
+        ...
+
+
+@dataclass(frozen=True)
+class OpCases:
+    """Programs `start` to `stop` of one op, in each dtype."""
+
+    op: str
+    dtypes: tuple[str, ...]
+    seed: int
+    start: int
+    stop: int
+
+    def groups(self) -> Iterator[Iterator[Item]]:
+        for dtype in self.dtypes:
+            drawn = batches(op_named(self.op), dtype, self.seed, self.start, self.stop)
+            yield map(Item, drawn, range(self.start, self.stop))

@@ -1,0 +1,256 @@
+"""One self-contained unit of a run: draw once, compute the reference once, judge every lane, and triage."""
+
+import math
+import time
+import traceback
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from .answer import Answer, Reply, Status
+from .casefile import case_from
+from .differences import Differences
+from .errors import CannotRun
+from .findings import Fault, Finding
+from .lanes import Lane, lane_named, why_missing
+from .machine import this_machine
+from .oracle import Expectation
+from .program import Batch, Case
+from .rows import Rows
+from .runner.client import Runner
+from .sources import CaseSource, Item
+from .store import GRAPHS, Cell, LaneInfo, Outcome
+from .triage.faults import Seen, Triage
+from .triage.probe import Failure, Prober
+from .triage.write_up import write_up
+from .verdict import FAILURES, Verdict
+from .worker import runner_for
+
+_MOST_HUNG_SECONDS = 40
+"""A lane that has hung for this long in one task sits out the rest of it."""
+
+
+@dataclass(frozen=True)
+class Share:
+    """One lane's part in a task."""
+
+    lane: Lane
+    stop: int
+    """It runs the items whose index is below this."""
+    skipped_dtypes: frozenset[str] = frozenset()
+    known: Sequence[Finding] = ()
+    """What earlier tasks found, which need not be diagnosed again."""
+    replays: Sequence[Fault] = ()
+    """Entries of the baseline, whose cases run first."""
+
+
+@dataclass(frozen=True)
+class Task:
+    key: str
+    source: CaseSource
+    shares: Sequence[Share]
+    dtypes: Sequence[str]
+    """The run's dtypes, in which minimal cases are retried."""
+    references: Sequence[str] = ()
+    """Names under which the reference's answers are compared with the lanes'."""
+    cache: str | None = None
+    draw_until: float = math.inf
+    triage_until: float = math.inf
+    """Both are times since the epoch."""
+
+
+@dataclass(frozen=True)
+class TaskResult:
+    outcome: Outcome
+    results: bytes
+    differences: bytes
+
+
+@dataclass
+class LaneWork:
+    """The state of one lane during a task."""
+
+    share: Share
+    runner: Runner
+    triage: Triage
+    failures: list[tuple[int | None, Seen]] = field(default_factory=list)
+    """Each with its row, unless it comes from a replay."""
+    last: tuple[Batch, int] | None = None
+    declined: set[tuple[str, str]] = field(default_factory=set)
+    problem: str = ""
+    replayed: dict[str, bool] = field(default_factory=dict)
+
+
+def run_task(task: Task) -> TaskResult:
+    return _Work(task).run()
+
+
+class _Work:
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.rows = Rows()
+        self.differences = Differences()
+        self.tally: Counter[tuple[str, str, str, Verdict]] = Counter()
+        self.bugs: list[str] = []
+        self.notes: list[str] = []
+        self.lanes = [self._begin(share) for share in task.shares]
+
+    def _begin(self, share: Share) -> LaneWork:
+        runner = runner_for(share.lane, self.task.cache)
+        # What one op did to the heap must not be charged to the next.
+        runner.renew()
+        runner.hung_seconds = 0
+        triage = Triage(Prober(runner), self.task.dtypes, self.task.triage_until)
+        for finding in share.known:
+            triage.presume(finding, "".join(finding.actual[:1]))
+        return LaneWork(share, runner, triage)
+
+    def run(self) -> TaskResult:
+        findings: list[Finding] = []
+        for work in self.lanes:
+            with self._guard(work):
+                self._replay(work)
+        with self._guard():
+            for group in self.task.source.groups():
+                self._run_group(group)
+        for work in self.lanes:
+            with self._guard(work):
+                findings += self._findings(work)
+            self.bugs += work.triage.prober.bugs
+        outcome = Outcome(
+            key=self.task.key,
+            machine=this_machine(),
+            lanes=[_info(work) for work in self.lanes if work.problem or work.runner.hello.facts is not None],
+            cells=[Cell(*key, count) for key, count in self.tally.items()],
+            findings=findings,
+            replayed={key: fails for work in self.lanes for key, fails in work.replayed.items()},
+            bugs=list(dict.fromkeys(self.bugs))[:5],
+            notes=self.notes,
+        )
+        return TaskResult(outcome, self.rows.part(), self.differences.part())
+
+    @contextmanager
+    def _guard(self, work: LaneWork | None = None) -> Iterator[None]:
+        """A lane that cannot start, or a bug of ours, costs that step and is reported."""
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, CannotRun) and work is not None:
+                work.problem = str(error)
+            else:
+                self.bugs.append(f"{traceback.format_exc()}in task {self.task.key}")
+
+    def _replay(self, work: LaneWork) -> None:
+        for fault in work.share.replays:
+            case = case_from(fault.case)
+            known = len(work.triage.explanations)
+            failures = work.triage.replay(fault, case)
+            work.failures += [(None, Seen(failure, None)) for failure in failures or []]
+            recurred = any(e.diagnosis for e in work.triage.explanations[known:])
+            if failures is not None and (recurred or not fault.flaky):
+                work.replayed[fault.id] = recurred or bool(failures)
+
+    def _run_group(self, group: Iterable[Item]) -> None:
+        """Each lane runs the whole group in turn, which keeps its process warm."""
+        items: list[tuple[Item, Expectation]] = []
+        seen_cases: set[str] = set()
+        for item in group:
+            if time.time() > self.task.draw_until:
+                break
+            fresh = [i for i, case_id in enumerate(item.batch.case_ids) if case_id not in seen_cases]
+            seen_cases.update(item.batch.case_ids)
+            if fresh:
+                batch = item.batch if len(fresh) == item.batch.size else item.batch.select(fresh)
+                with self._guard():
+                    items.append((item, Expectation(batch)))
+        answers: list[dict[str, Sequence[Answer] | None]] = [
+            dict.fromkeys(self.task.references) for _ in items
+        ]
+        for work in self.lanes:
+            with self._guard(work):
+                for (item, expectation), given in zip(items, answers):
+                    if self._takes(work, item) and (reply := self._run_item(work, item, expectation)):
+                        given[work.share.lane.label] = reply.answers
+        for (_, expectation), given in zip(items, answers):
+            self.differences.add(expectation, given)
+
+    def _takes(self, work: LaneWork, item: Item) -> bool:
+        program = item.batch.program
+        if work.runner.hung_seconds > _MOST_HUNG_SECONDS:
+            note = f"{work.share.lane.label} kept hanging on {program.op}, so some of its cases were not run"
+            self.notes += [note] * (note not in self.notes)
+            return False
+        wanted = item.index < work.share.stop and program.dtype not in work.share.skipped_dtypes
+        return wanted and not work.problem and time.time() < self.task.draw_until
+
+    def _run_item(self, work: LaneWork, item: Item, expectation: Expectation) -> Reply | None:
+        """Run and record each route. Returns the first one's reply."""
+        batch, lane = expectation.batch, work.share.lane
+        routes = lane.backend.routes(batch.program)
+        if isinstance(routes, str):
+            # One program is enough to record why a cell is empty.
+            if (cell := (batch.program.op, batch.program.dtype)) not in work.declined and len(
+                batch.program.nodes
+            ) == 1:
+                work.declined.add(cell)
+                reply = Reply(math.nan, [Answer(Status.UNSUPPORTED, message=routes)] * batch.size)
+                self._record(work, item, expectation, (), reply)
+            return None
+        replies = [work.runner.run(batch, route) for route in routes]
+        for route, reply in zip(routes, replies):
+            self._record(work, item, expectation, route, reply)
+        return replies[0]
+
+    def _record(
+        self, work: LaneWork, item: Item, expectation: Expectation, route: tuple[str, ...], reply: Reply
+    ) -> None:
+        batch, lane, first_row = expectation.batch, work.share.lane, len(self.rows)
+        judgements = expectation.judge(reply.answers)
+        self.rows.add(lane, "+".join(route), expectation, reply, judgements)
+        op = batch.program.op if len(batch.program.nodes) == 1 else GRAPHS
+        for verdict, count in Counter([judgement.verdict for judgement in judgements]).items():
+            self.tally[op, batch.program.dtype, lane.label, verdict] += count
+            if verdict is Verdict.UNCHECKED:
+                self.bugs += {answer.message for answer in reply.answers if answer.status is Status.BUG}
+        for index, judgement in enumerate(judgements):
+            if judgement.verdict in FAILURES:
+                failure = Failure(batch, index, route, judgement, reply.answers[index])
+                earlier = (batch, index - 1) if index else work.last
+                work.failures.append((first_row + index, Seen(failure, earlier, nodes=item.nodes)))
+        if route:
+            work.last = (batch, batch.size - 1)
+
+    def _findings(self, work: LaneWork) -> list[Finding]:
+        label = work.share.lane.label
+        ran = {
+            dtype
+            for _, dtype, lane, verdict in self.tally
+            if lane == label and verdict is not Verdict.UNSUPPORTED
+        }
+        declined = {dtype for _, dtype, lane, _ in self.tally if lane == label} - ran
+        work.triage.dtypes = [dtype for dtype in work.triage.dtypes if dtype not in declined]
+        work.triage.sort([seen for _, seen in work.failures])
+        for row, seen in work.failures:
+            if row is not None:
+                self.rows.attribute(row, seen.finding)
+        return write_up(
+            work.runner, work.triage.explanations, lambda case: self._on_plain_route(work.share.lane, case)
+        )
+
+    def _on_plain_route(self, lane: Lane, case: Case) -> dict[str, Verdict]:
+        if lane.backend.plain is None or time.time() > self.task.triage_until:
+            return {}
+        plain = lane_named(lane.backend.plain)._replace(device=lane.device, python=lane.python)
+        routes = plain.backend.routes(case.program)
+        if isinstance(routes, str) or plain.device not in plain.backend.devices or why_missing(plain):
+            return {plain.name: Verdict.UNSUPPORTED}
+        answers = runner_for(plain, self.task.cache).run(case.batch, routes[0]).answers
+        return {plain.name: Expectation(case.batch).judge(answers)[0].verdict}
+
+
+def _info(work: LaneWork) -> LaneInfo:
+    hello = work.runner.hello
+    return LaneInfo.of(
+        work.share.lane, version=hello.version, facts=hello.facts or {}, reason=work.problem or None
+    )

@@ -1,0 +1,246 @@
+"""Sorts one lane's failures into faults, diagnosing only those that no known fault explains."""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..findings import FLAKY, Fault, finding_id
+from ..oracle import Symptom
+from ..program import Batch, Case
+from ..registry import op_named
+from ..verdict import RANK, Verdict
+from .chains import shortest_chain
+from .diagnose import ANY_INPUT, PREVIOUS_CALL, Diagnosis, diagnose
+from .moves import structural_features
+from .probe import Failure, Prober, Route, Sketch, signature_of
+from .spread import affected_dtypes
+from .value_features import VALUE_FEATURES, value_features, without
+
+UNDIAGNOSED = "not-diagnosed"
+
+_MOST_DIAGNOSES = 12
+"""For one op, lowering and kind of failure. Further failures go to the fault that fits them best."""
+
+_LOOSE = {FLAKY, PREVIOUS_CALL, UNDIAGNOSED}
+_NOT_FEATURES = {ANY_INPUT, *Symptom}
+
+
+@dataclass
+class Seen:
+    """A failure of the run itself, and the case that ran before it."""
+
+    failure: Failure
+    earlier: tuple[Batch, int] | None
+    finding: str = ""
+    """The id of the finding that accounts for it."""
+    nodes: Sequence[str] = ()
+
+
+@dataclass
+class Explanation:
+    """One way in which a fault shows."""
+
+    id: str
+    ops: tuple[str, ...]
+    route: Route
+    signature: tuple[str, str]
+    verdict: Verdict
+    needs: tuple[str, ...]
+    presumed: set[str]
+    """The dtypes in which a failure with these features is taken to be this fault."""
+    diagnosis: Diagnosis | None = None
+    """None for a fault that another task has shown already."""
+    dtypes: set[str] = field(default_factory=set)
+    """Those in which this task has seen it."""
+    seen: list[Seen] = field(default_factory=list)
+
+    @property
+    def value_feature(self) -> str | None:
+        return next((feature for feature in self.needs if feature in VALUE_FEATURES), None)
+
+
+def kind_of(fault: Fault) -> str:
+    if fault.verdict in (Verdict.CRASH, Verdict.HANG, Verdict.ERROR):
+        return str(fault.verdict)
+    return next((cause for cause in fault.cause if cause in tuple(Symptom)), str(Symptom.VALUE))
+
+
+def needs_of(fault: Fault) -> tuple[str, ...]:
+    return tuple(cause for cause in fault.cause if cause not in _NOT_FEATURES)
+
+
+class Triage:
+    def __init__(self, prober: Prober, dtypes: Iterable[str], deadline: float) -> None:
+        self.prober = prober
+        self.dtypes = list(dtypes)
+        """Those in which a minimal case is retried."""
+        self.deadline = deadline
+        self.explanations: list[Explanation] = []
+        self._rng = np.random.default_rng(0)
+        self._diagnoses: dict[object, int] = {}
+        self._fails_on_plain: dict[object, bool] = {}
+
+    def presume(self, fault: Fault, message: str = "") -> None:
+        """Know of a fault that an earlier task found. `message` is what the framework said."""
+        route, signature = tuple(fault.lowering.split("+")), signature_of(kind_of(fault), message)
+        known = Explanation(
+            fault.id, tuple(fault.ops), route, signature, fault.verdict, needs_of(fault), set(fault.dtypes)
+        )
+        self.explanations.append(known)
+
+    def replay(self, fault: Fault, case: Case) -> list[Failure] | None:
+        """Run a baseline's case. Returns its failure if that is a new one; None if it could not run."""
+        route = tuple(fault.lowering.split("+"))
+        if not self.prober.runner.lane.backend.serves(case.program, route):
+            return None
+        failures = (
+            self.prober.afresh(case, route) if case.previous else self.prober.failures(case.batch, route)
+        )
+        same = failures and failures[0].kind == kind_of(fault)
+        if not failures or not same or RANK[failures[0].verdict] < RANK[fault.verdict]:
+            if fault.flaky:
+                self.presume(fault)
+            return failures
+        diagnosis = Diagnosis(failures[0], needs_of(fault), case.previous)
+        self._add(fault.id, diagnosis).presumed.update(fault.dtypes)
+        return []
+
+    def sort(self, failures: Sequence[Seen]) -> None:
+        """Give each failure to an explanation, simplest first, so that plain faults explain tangled cases."""
+        for seen in failures:
+            if len(seen.failure.batch.program.nodes) > 1 and time.time() < self.deadline:
+                seen.failure = shortest_chain(self.prober, seen.failure)
+        groups: dict[object, list[Seen]] = {}
+        features = {}
+        for seen in failures:
+            failure, program = seen.failure, seen.failure.batch.program
+            has = structural_features(program) | value_features(failure.case)
+            key = (program.ops, failure.route, failure.signature, failure.verdict, program.dtype, has)
+            groups.setdefault(key, []).append(seen)
+            features[id(seen)] = has
+
+        def simplicity(seen: Seen) -> tuple[bool, int, int, int]:
+            program = seen.failure.batch.program
+            imprecise = seen.failure.verdict is Verdict.IMPRECISE
+            dtype = op_named(program.ops[0]).dtypes.index(program.dtype)
+            return imprecise, dtype, len(features[id(seen)]), seen.failure.case.elements
+
+        for members in sorted(groups.values(), key=lambda members: min(map(simplicity, members))):
+            first = min(members, key=simplicity)
+            explanation = self._explain(first, features[id(first)])
+            explanation.dtypes.add(first.failure.batch.program.dtype)
+            explanation.presumed.add(first.failure.batch.program.dtype)
+            explanation.seen += members
+            for seen in members:
+                seen.finding = explanation.id
+
+    def _explain(self, seen: Seen, features: frozenset[str]) -> Explanation:
+        failure = seen.failure
+        ops, dtype = failure.batch.program.ops, failure.batch.program.dtype
+        related = [
+            e
+            for e in self.explanations
+            if (e.ops, e.route, e.signature[0]) == (ops, failure.route, failure.kind)
+        ]
+        if failure.verdict is Verdict.IMPRECISE:
+            known = self._explain_imprecision(related, features, dtype)
+            if known is not None:
+                return known
+        else:
+            related = [e for e in related if e.verdict is not Verdict.IMPRECISE]
+            known, failure = self._explain_by_experiment(related, failure, features)
+            if known is not None:
+                return known
+        key = (ops, failure.route, failure.kind, failure.verdict is Verdict.IMPRECISE)
+        self._diagnoses[key] = self._diagnoses.get(key, 0) + 1
+        late = time.time() > self.deadline
+        earlier = seen.earlier and seen.earlier[0].case(seen.earlier[1])
+        if related and (late or self._diagnoses[key] > _MOST_DIAGNOSES):
+            return max(related, key=lambda e: (set(e.needs) <= features, dtype in e.presumed, -len(e.needs)))
+        diagnosis = Diagnosis(failure, (UNDIAGNOSED,)) if late else diagnose(self.prober, failure, earlier)
+        return self._add(self._id(diagnosis), diagnosis)
+
+    def _explain_imprecision(
+        self, related: list[Explanation], features: frozenset[str], dtype: str
+    ) -> Explanation | None:
+        """A wrong kernel is merely imprecise on small values, and an imprecise one wrong on large ones."""
+        for known in related:
+            if known.verdict is Verdict.IMPRECISE or known.needs[:1] in [(cause,) for cause in _LOOSE]:
+                continue
+            if dtype in known.presumed and set(known.needs[:1]) <= features | {"magnitude"}:
+                return known
+        return next((known for known in related if known.verdict is Verdict.IMPRECISE), None)
+
+    def _explain_by_experiment(
+        self, related: list[Explanation], failure: Failure, features: frozenset[str]
+    ) -> tuple[Explanation | None, Failure]:
+        """The fault without which the failure goes; else the failure, rid of the known faults' features."""
+        dtype = failure.batch.program.dtype
+        alike = [e for e in related if e.signature == failure.signature or set(e.needs) & _LOOSE]
+        for known in alike:
+            if known.needs[:1] == ("empty",) and "empty" in features:
+                return known, failure
+        for known in alike:
+            fits = known.value_feature is None and dtype in known.presumed and set(known.needs) <= features
+            if fits and self._needs_no_value(failure, features):
+                return known, failure
+        gone: set[str] = set()
+        for feature in VALUE_FEATURES:
+            known = next((e for e in alike if e.value_feature == feature), None)
+            if known is not None and feature in features:
+                gone.add(feature)
+                remaining = self._again_without(failure, gone, 2)
+                if remaining is None:
+                    return known, failure
+                failure = remaining
+        loose = [e for e in alike if set(e.needs) & _LOOSE and dtype in e.presumed]
+        if loose and not any(
+            f.stands_for(failure) for f in self.prober.afresh(failure.case, failure.route) or []
+        ):
+            return loose[0], failure
+        return None, failure
+
+    def _needs_no_value(self, failure: Failure, features: frozenset[str]) -> bool:
+        """Whether the failure's program also fails on plain values."""
+        key = (failure.batch.program.id, failure.route, failure.signature)
+        if not features & set(VALUE_FEATURES):
+            self._fails_on_plain[key] = True
+        elif key not in self._fails_on_plain:
+            self._fails_on_plain[key] = self._again_without(failure, set(VALUE_FEATURES), 6) is not None
+        return self._fails_on_plain[key]
+
+    def _again_without(self, failure: Failure, features: set[str], count: int) -> Failure | None:
+        if time.time() > self.deadline:
+            return None
+        variants = without(failure.case, features, count, self._rng)
+        return self.prober.again(Sketch.of(failure).with_values(variants), failure)
+
+    def _id(self, diagnosis: Diagnosis) -> str:
+        failure, lane = diagnosis.failure, self.prober.runner.lane
+        first = diagnosis.needs[0] if diagnosis.needs else ANY_INPUT
+        # Which inputs show a small rounding error is mostly luck, so an op's imprecision is one finding.
+        cause = "precision" if failure.verdict is Verdict.IMPRECISE and first not in _LOOSE else first
+        ops, lowering = failure.batch.program.ops, "+".join(failure.route)
+        return finding_id(lane.name, lane.device, ops, lowering, failure.kind, cause)
+
+    def _add(self, identifier: str, diagnosis: Diagnosis) -> Explanation:
+        failure, program = diagnosis.failure, diagnosis.failure.batch.program
+        dtypes = {program.dtype}
+        if not set(diagnosis.needs) & _LOOSE and time.time() < self.deadline:
+            covered = set().union(*(e.dtypes for e in self.explanations if e.id == identifier))
+            dtypes = affected_dtypes(self.prober, failure, [d for d in self.dtypes if d not in covered])
+        explanation = Explanation(
+            identifier,
+            program.ops,
+            failure.route,
+            failure.signature,
+            failure.verdict,
+            diagnosis.needs,
+            set(dtypes),
+            diagnosis,
+            dtypes,
+        )
+        self.explanations.append(explanation)
+        return explanation

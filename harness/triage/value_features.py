@@ -1,0 +1,141 @@
+"""The features of input values that a failure may need, and how to take each away."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+from numpy.random import Generator
+
+from ..dtypes import FLOATS, INTEGERS, Array, dtype_name, float_format
+from ..program import Case
+from ..registry import op_named
+
+VALUE_FEATURES = ("nan", "infinity", "magnitude", "zero", "negative", "ties")
+"""The most telling first. Values with none of them are distinct, positive and between 1/8 and 8 (integers:
+up to 11). `ties` also covers whole numbers and halves, where rounding ties."""
+
+_PLAIN_FLOAT, _PLAIN_INTEGER = 8, 11
+
+
+def main_values(case: Case) -> dict[str, Array]:
+    """The numeric operands that are not indices or masks."""
+    auxiliary = {
+        name
+        for node in case.program.nodes
+        for place, name in enumerate(node.args)
+        if op_named(node.op).is_auxiliary(place)
+    }
+    values = case.values.items()
+    return {
+        name: a for name, a in values if name not in auxiliary and dtype_name(a.dtype) in FLOATS + INTEGERS
+    }
+
+
+def _masks(wide: Array, is_float: bool) -> dict[str, Array]:
+    size = np.abs(wide)
+    limit = _PLAIN_FLOAT if is_float else _PLAIN_INTEGER
+    return {
+        "nan": np.isnan(wide),
+        "infinity": size == np.inf,
+        "magnitude": ((size > limit) & (size < np.inf)) | ((size > 0) & (size < 1 / limit)),
+        "zero": size == 0,
+        "negative": wide < 0,
+    }
+
+
+def _is_float(array: Array) -> bool:
+    return dtype_name(array.dtype) in FLOATS
+
+
+def value_features(case: Case) -> frozenset[str]:
+    values = main_values(case)
+    found = set()
+    for array in values.values():
+        wide = array.astype(np.float64)
+        found.update(name for name, mask in _masks(wide, _is_float(array)).items() if mask.any())
+    if any(mask.any() for mask in _tied(values).values()):
+        found.add("ties")
+    return frozenset(found)
+
+
+def _tied(values: Mapping[str, Array]) -> dict[str, Array]:
+    """Masks of the elements that repeat an earlier one in any operand, or are small multiples of a half."""
+    if not values:
+        return {}
+    flat = np.concatenate([array.astype(np.float64) for array in values.values()], axis=None)
+    repeated = np.ones(flat.size, bool)
+    repeated[np.unique(flat, return_index=True)[1]] = False
+    masks, start = {}, 0
+    with np.errstate(all="ignore"):
+        for name, array in values.items():
+            part = slice(start, start := start + array.size)
+            rounds = (np.abs(flat[part]) <= _PLAIN_FLOAT) & (flat[part] % 0.5 == 0) & _is_float(array)
+            masks[name] = ((repeated[part] | rounds) & np.isfinite(flat[part]) & (flat[part] != 0)).reshape(
+                array.shape
+            )
+    return masks
+
+
+def without(case: Case, features: Collection[str], count: int, rng: Generator) -> dict[str, Array]:
+    """`count` variants of the main operands, none with any of the features.
+
+    The first half change only the elements that have one. The others also move and nudge the rest, so that a
+    failure which needs no such feature, but some luck, recurs as well.
+    """
+    values = main_values(case)
+    shared = rng.random((count, 1))
+    with np.errstate(all="ignore"):
+        variants = {name: _replaced(array, features, shared, rng) for name, array in values.items()}
+        if "ties" in features:
+            for row in range(count):
+                _untie({name: stack[row, ...] for name, stack in variants.items()}, rng)
+    return variants
+
+
+def _replaced(array: Array, features: Collection[str], shared: Array, rng: Generator) -> Array:
+    count, is_float = len(shared), _is_float(array)
+    stack = np.tile(array.reshape(1, -1), (count, 1))
+    gentle = (count + 1) // 2
+    stack[gentle::2] = rng.permuted(stack[gentle::2], axis=1)
+    if is_float:
+        stack[gentle:] = stack[gentle:].astype(np.float64) * rng.uniform(0.5, 1, stack[gentle:].shape)
+    wide = stack.astype(np.float64)
+    masks = _masks(wide, is_float)
+    # In every other variant equal values get equal stand-ins, which keeps the ties between them.
+    chance = rng.random(stack.shape)
+    chance[::2] = (np.nan_to_num(np.log1p(np.abs(wide[::2])), posinf=0) * 977 + shared[::2]) % 1
+    plain = np.exp2(6 * chance - 3) if is_float else np.floor(1 + chance * _PLAIN_INTEGER)
+    if "magnitude" not in features and is_float:
+        plain[1::4] = np.where(
+            masks["infinity"][1::4], float(float_format(dtype_name(array.dtype)).max), plain[1::4]
+        )
+    negative = masks["negative"] if stack.dtype.kind != "u" and "negative" not in features else False
+    gone = np.logical_or.reduce(
+        [
+            np.zeros(stack.shape, bool),
+            *(masks[name] for name in masks if name in features and name != "negative"),
+        ]
+    )
+    stack = np.where(gone, np.where(negative, -plain, plain).astype(stack.dtype), stack)
+    if "negative" in features:
+        stack = np.where(stack < 0, -stack if is_float else np.maximum(-stack, ~stack), stack)
+    return stack.reshape(count, *array.shape)
+
+
+def _untie(values: Mapping[str, Array], rng: Generator) -> None:
+    """Change the tied elements in place, by as little as keeps their sign and magnitude."""
+    masks = _tied(values)
+    taken = {int(value) for array in values.values() if not _is_float(array) for value in array.flat[:64]}
+    spare = iter([value for value in rng.permutation(_PLAIN_INTEGER) + 1 if value not in taken])
+    for name, array in values.items():
+        tied = array[masks[name]]
+        if _is_float(array):
+            wide = tied.astype(np.float64)
+            factors = rng.uniform(1.02, 1.3, tied.shape)
+            array[masks[name]] = np.where((np.abs(wide) > 1), wide / factors, wide * factors)
+        else:
+            array[masks[name]] = [
+                (value - int(rng.integers(1, 4)) * (1 if value > 0 else -1))
+                if abs(value) > _PLAIN_INTEGER + 3
+                else next(spare, abs(value)) * (1 if value > 0 else -1)
+                for value in tied.tolist()
+            ]

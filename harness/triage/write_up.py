@@ -1,0 +1,96 @@
+"""Turns a lane's explanations into findings, each with its case, script and summary."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ..casefile import case_data
+from ..dtypes import FLOATS
+from ..findings import FLAKY, Finding, in_order
+from ..oracle import Expectation, Symptom
+from ..program import Case
+from ..runner.client import Runner
+from ..source import plain
+from ..verdict import RANK, Verdict, worst
+from .diagnose import ANY_INPUT
+from .faults import Explanation
+from .probe import Failure
+from .script import renamed, write_script
+
+_SHOWN = 64
+"""Elements of an output that a finding quotes."""
+
+
+def write_up(
+    runner: Runner, explanations: Sequence[Explanation], on_plain_route: Callable[[Case], dict[str, Verdict]]
+) -> list[Finding]:
+    """A finding for each fault that this task met. One that an earlier task showed has only a count."""
+    findings = []
+    for identifier in dict.fromkeys(explanation.id for explanation in explanations):
+        same = [e for e in explanations if e.id == identifier and (e.seen or e.diagnosis)]
+        if not same:
+            continue
+        best = min(
+            same,
+            key=lambda e: (not e.diagnosis, RANK[e.verdict], e.diagnosis.case.elements if e.diagnosis else 0),
+        )
+        seen = [member for explanation in same for member in explanation.seen]
+        symptom = [best.signature[0]] if best.signature[0] in set(Symptom) - {Symptom.VALUE} else []
+        finding = Finding(
+            id=identifier,
+            backend=runner.lane.name,
+            device=runner.lane.device,
+            ops=list(best.ops),
+            lowering="+".join(best.route),
+            dtypes=in_order(dtype for explanation in same for dtype in explanation.dtypes),
+            verdict=worst(explanation.verdict for explanation in same),
+            cause=[*symptom, *best.needs] or [ANY_INPUT],
+            case={},
+            count=len(seen),
+            nodes=sorted({name for member in seen for name in member.nodes}),
+        )
+        if best.diagnosis is not None:
+            finding = _with_evidence(finding, runner, renamed(best.diagnosis.case), best.diagnosis.failure)
+            finding = finding.model_copy(update={"plain_route": on_plain_route(best.diagnosis.failure.case)})
+        findings.append(finding)
+    return findings
+
+
+def _with_evidence(finding: Finding, runner: Runner, case: Case, failure: Failure) -> Finding:
+    expectation = Expectation(case.batch)
+    expected = [buffer.array() for buffer in expectation.reference_answer(0).outputs]
+    actual = [buffer.array() for buffer in failure.answer.outputs]
+    summary = describe(failure, expected)
+    heading = [
+        f"{finding.op} on {finding.label} {runner.hello.version}".rstrip()
+        + f", {case.program.dtype}: {finding.verdict}.",
+        summary,
+    ]
+    evidence = {
+        "case": case_data(case),
+        "summary": summary,
+        "expected": [_text(array) for array in expected],
+        "actual": [_text(array) for array in actual] or [failure.judgement.detail],
+        "elements": case.elements,
+        "script": write_script(runner, case, failure, heading, flaky=FLAKY in finding.cause),
+    }
+    return finding.model_copy(update=evidence)
+
+
+def describe(failure: Failure, expected: Sequence[np.ndarray]) -> str:
+    judgement = failure.judgement
+    for miss, wanted, buffer in zip(judgement.misses, expected, failure.answer.outputs):
+        if miss.any():
+            place = tuple(np.argwhere(miss)[0].tolist())
+            got, right = (plain(np.asarray(array[place])) for array in (buffer.array(), wanted))
+            where = f" at {list(place)}" if miss.size > 1 else ""
+            far = buffer.dtype not in FLOATS or failure.verdict is not Verdict.IMPRECISE
+            return f"It gives {got} instead of {right}{where}" + (
+                "." if far else f", up to {judgement.max_ulp:.3g} ULP off."
+            )
+    return " ".join(judgement.detail.split())[:200]
+
+
+def _text(array: np.ndarray) -> str:
+    shown = plain(array) if array.size <= _SHOWN else f"{plain(array.reshape(-1)[:_SHOWN])} ..."
+    return f"{array.dtype.name}{list(array.shape)} {shown}"
