@@ -1,0 +1,1 @@
+"""MindSpore's lowerings, one module per family."""

@@ -1,0 +1,72 @@
+"""Runs programs on MindSpore as compiled graphs."""
+
+import importlib.util
+import itertools
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from ...harness.dtypes import numpy_dtype
+from ...harness.lowering import LazyModule, Lowering
+from ...harness.program import Program
+from ...harness.source import Source
+from .engine import PynativeEngine
+from .framework import Tensor, ms
+
+jit: Any = LazyModule("mindspore.graph.api")
+
+_PYTHON_NODES = (b"PyExecute", b"PyInterpret", b"PyFunc")
+_serial = itertools.count()
+
+
+def _define_graph(source: Source, program: Program, lowerings: Sequence[Lowering]) -> None:
+    statements = source.statements(program, lowerings)
+    source.add_function("graph", program.inputs, [*statements, f"return ({', '.join(program.outputs)},)"])
+
+
+def _import_source(source: Source) -> ModuleType:
+    """`jit` reads a function's text from its file, and looks its globals up by the module's name."""
+    path = Path(f"graph_{next(_serial)}.py").resolve()
+    path.write_text("\n\n".join(["import numpy as np", *source.imports, *source.blocks]) + "\n")
+    spec = importlib.util.spec_from_file_location(path.stem, path)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[path.stem] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+class GraphEngine(PynativeEngine):
+    def _runnable(
+        self, program: Program, lowerings: Sequence[Lowering], constants: dict[str, Tensor]
+    ) -> Callable[..., Sequence[Tensor]]:
+        source = Source()
+        _define_graph(source, program, lowerings)
+        module = _import_source(source)
+        vars(module).update(constants)
+        # The executor behind `jit(fullgraph=True)`. It compiles without running, and has no eager path.
+        strict = ms.JitConfig(jit_syntax_level="STRICT")
+        executor = jit._JitExecutor(module.graph, time.time_ns(), jit_config=strict)
+        types = [program.types[name] for name in program.inputs]
+        blanks = [self._load(np.zeros(shape, numpy_dtype(dtype))) for dtype, shape in types]
+        try:
+            phase = executor.compile("graph", *blanks)
+        except Exception:
+            jit._pynative_executor.clear_res()
+            raise
+        compiled = executor._graph_executor.get_func_graph_proto(phase, "anf_ir", False)
+        if any(node in compiled for node in _PYTHON_NODES):
+            raise NotImplementedError("jit hands part of this program to the Python interpreter")
+        return executor
+
+    def _script_body(
+        self, source: Source, program: Program, lowerings: Sequence[Lowering], constants: list[str]
+    ) -> list[str]:
+        for constant in constants:
+            source.add_block(constant)
+        _define_graph(source, program, lowerings)
+        return [f"[{', '.join(program.outputs)}] = ms.jit(graph, fullgraph=True)({', '.join(program.inputs)})"]
