@@ -2,13 +2,15 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .answer import Reply
+from .answer import Reply, Status
 from .lanes import Lane
 from .oracle import Expectation, Judgement
 from .verdict import FAILURES, Verdict
@@ -45,6 +47,11 @@ def parquet(columns: Mapping[str, Any], schema: pa.Schema) -> bytes:
     return file.getvalue()
 
 
+@lru_cache(maxsize=64)
+def _one_line(message: str) -> str:
+    return " ".join(message[:400].split())[:240]
+
+
 class Rows:
     def __init__(self) -> None:
         self._programs: list[tuple[Any, ...]] = []
@@ -62,8 +69,7 @@ class Rows:
         reply: Reply,
         judgements: Sequence[Judgement],
     ) -> None:
-        batch, cases = expectation.batch, self._cases
-        program = batch.program
+        batch, program = expectation.batch, expectation.batch.program
         self._programs.append(
             (
                 program.id,
@@ -76,18 +82,23 @@ class Rows:
                 reply.compile_seconds,
             )
         )
-        self._sizes.append(batch.size)
         verdicts, ulps, _, details, _ = zip(*judgements)
-        cases["case_id"] += batch.case_ids
-        cases["verdict"] += verdicts
-        cases["elements"] += expectation.elements
-        cases["checked_elements"] += [
-            n * (verdict in _JUDGED) for n, verdict in zip(expectation.checked, verdicts)
-        ]
-        cases["max_ulp"] += ulps
-        cases["run_seconds"] += [answer.seconds for answer in reply.answers]
-        cases["detail"] += [" ".join(detail[:400].split())[:240] if detail else None for detail in details]
-        cases["finding"] += [None] * batch.size
+        columns = {
+            "case_id": batch.case_ids,
+            "verdict": verdicts,
+            "elements": expectation.elements,
+            "checked_elements": [
+                n * (verdict in _JUDGED) for n, verdict in zip(expectation.checked, verdicts)
+            ],
+            "max_ulp": ulps,
+            "run_seconds": [answer.seconds for answer in reply.answers],
+            "detail": [_one_line(detail) if detail else None for detail in details],
+            "finding": [None] * batch.size,
+        }
+        ran = [answer.status is not Status.SKIPPED for answer in reply.answers]
+        self._sizes.append(sum(ran))
+        for name, column in columns.items():
+            self._cases[name] += compress(column, ran)
 
     def attribute(self, row: int, finding: str) -> None:
         self._cases["finding"][row] = finding

@@ -11,7 +11,7 @@ from .registry import op_named
 
 class Item(NamedTuple):
     batch: Batch
-    index: int
+    place: int
     """Its place in the sequence of which slow back ends run a prefix."""
     nodes: Sequence[str] = ()
     """For a program taken from a model: the nodes that it stands for."""

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from .answer import Answer, Reply, Status
 from .casefile import case_from
@@ -16,6 +17,7 @@ from .findings import Fault, Finding
 from .lanes import Lane, lane_named, why_missing
 from .machine import this_machine
 from .oracle import Expectation
+from .pace import Pace
 from .program import Batch, Case
 from .rows import Rows
 from .runner.client import Runner
@@ -37,7 +39,7 @@ class Share:
 
     lane: Lane
     stop: int
-    """It runs the items whose index is below this."""
+    """It runs the items whose place is below this."""
     skipped_dtypes: frozenset[str] = frozenset()
     known: Sequence[Finding] = ()
     """What earlier tasks found, which need not be diagnosed again."""
@@ -77,9 +79,21 @@ class LaneWork:
     failures: list[tuple[int | None, Seen]] = field(default_factory=list)
     """Each with its row, unless it comes from a replay."""
     last: tuple[Batch, int] | None = None
-    declined: set[tuple[str, str]] = field(default_factory=set)
+    paces: dict[tuple[str, str, tuple[str, ...]], Pace] = field(default_factory=dict)
     problem: str = ""
     replayed: dict[str, bool] = field(default_factory=dict)
+
+
+@dataclass
+class _Trial:
+    """One program on its way through the lanes."""
+
+    item: Item
+    answers: dict[str, Sequence[Answer] | None]
+
+    @cached_property
+    def expectation(self) -> Expectation:
+        return Expectation(self.item.batch)
 
 
 def run_task(task: Task) -> TaskResult:
@@ -153,7 +167,7 @@ class _Work:
 
     def _run_group(self, group: Iterable[Item]) -> None:
         """Each lane runs the whole group in turn, which keeps its process warm."""
-        items: list[tuple[Item, Expectation]] = []
+        trials: list[_Trial] = []
         seen_cases: set[str] = set()
         for item in group:
             if time.time() > self.task.draw_until:
@@ -162,18 +176,15 @@ class _Work:
             seen_cases.update(item.batch.case_ids)
             if fresh:
                 batch = item.batch if len(fresh) == item.batch.size else item.batch.select(fresh)
-                with self._guard():
-                    items.append((item, Expectation(batch)))
-        answers: list[dict[str, Sequence[Answer] | None]] = [
-            dict.fromkeys(self.task.references) for _ in items
-        ]
+                trials.append(_Trial(item._replace(batch=batch), dict.fromkeys(self.task.references)))
         for work in self.lanes:
-            with self._guard(work):
-                for (item, expectation), given in zip(items, answers):
-                    if self._takes(work, item) and (reply := self._run_item(work, item, expectation)):
-                        given[work.share.lane.label] = reply.answers
-        for (_, expectation), given in zip(items, answers):
-            self.differences.add(expectation, given)
+            for trial in trials:
+                if self._takes(work, trial.item):
+                    with self._guard(work):
+                        self._run_trial(work, trial)
+        for trial in trials:
+            if len(trial.answers) > len(self.task.references):
+                self.differences.add(trial.expectation, trial.answers)
 
     def _takes(self, work: LaneWork, item: Item) -> bool:
         program = item.batch.program
@@ -181,45 +192,48 @@ class _Work:
             note = f"{work.share.lane.label} kept hanging on {program.op}, so some of its cases were not run"
             self.notes += [note] * (note not in self.notes)
             return False
-        wanted = item.index < work.share.stop and program.dtype not in work.share.skipped_dtypes
+        wanted = item.place < work.share.stop and program.dtype not in work.share.skipped_dtypes
         return wanted and not work.problem and time.time() < self.task.draw_until
 
-    def _run_item(self, work: LaneWork, item: Item, expectation: Expectation) -> Reply | None:
-        """Run and record each route. Returns the first one's reply."""
-        batch, lane = expectation.batch, work.share.lane
-        routes = lane.backend.routes(batch.program)
+    def _run_trial(self, work: LaneWork, trial: _Trial) -> None:
+        batch, lane = trial.item.batch, work.share.lane
+        program = batch.program
+        routes = lane.backend.routes(program)
         if isinstance(routes, str):
             # One program is enough to record why a cell is empty.
-            if (cell := (batch.program.op, batch.program.dtype)) not in work.declined and len(
-                batch.program.nodes
-            ) == 1:
-                work.declined.add(cell)
-                reply = Reply(math.nan, [Answer(Status.UNSUPPORTED, message=routes)] * batch.size)
-                self._record(work, item, expectation, (), reply)
-            return None
-        replies = [work.runner.run(batch, route) for route in routes]
-        for route, reply in zip(routes, replies):
-            self._record(work, item, expectation, route, reply)
-        return replies[0]
+            if len(program.nodes) == 1 and (cell := (program.op, program.dtype, ())) not in work.paces:
+                work.paces[cell] = Pace()
+                self._record(
+                    work,
+                    trial,
+                    (),
+                    Reply(math.nan, [Answer(Status.UNSUPPORTED, message=routes)] * batch.size),
+                )
+            return
+        for route in routes:
+            pace = work.paces.setdefault((program.op, program.dtype, route), Pace())
+            if not pace.refused:
+                reply = work.runner.run(batch, route, patience=pace.patience)
+                pace.note(program, reply.answers)
+                self._record(work, trial, route, reply)
+                trial.answers.setdefault(lane.label, reply.answers)
+                work.last = (batch, batch.size - 1)
 
-    def _record(
-        self, work: LaneWork, item: Item, expectation: Expectation, route: tuple[str, ...], reply: Reply
-    ) -> None:
-        batch, lane, first_row = expectation.batch, work.share.lane, len(self.rows)
-        judgements = expectation.judge(reply.answers)
-        self.rows.add(lane, "+".join(route), expectation, reply, judgements)
+    def _record(self, work: LaneWork, trial: _Trial, route: tuple[str, ...], reply: Reply) -> None:
+        batch, lane, first_row = trial.item.batch, work.share.lane, len(self.rows)
+        judgements = trial.expectation.judge(reply.answers)
+        self.rows.add(lane, "+".join(route), trial.expectation, reply, judgements)
+        ran = [index for index, answer in enumerate(reply.answers) if answer.status is not Status.SKIPPED]
         op = batch.program.op if len(batch.program.nodes) == 1 else GRAPHS
-        for verdict, count in Counter([judgement.verdict for judgement in judgements]).items():
+        for verdict, count in Counter([judgements[index].verdict for index in ran]).items():
             self.tally[op, batch.program.dtype, lane.label, verdict] += count
             if verdict is Verdict.UNCHECKED:
                 self.bugs += {answer.message for answer in reply.answers if answer.status is Status.BUG}
-        for index, judgement in enumerate(judgements):
-            if judgement.verdict in FAILURES:
-                failure = Failure(batch, index, route, judgement, reply.answers[index])
+        for row, index in enumerate(ran, first_row):
+            if judgements[index].verdict in FAILURES:
+                failure = Failure(batch, index, route, judgements[index], reply.answers[index])
                 earlier = (batch, index - 1) if index else work.last
-                work.failures.append((first_row + index, Seen(failure, earlier, nodes=item.nodes)))
-        if route:
-            work.last = (batch, batch.size - 1)
+                work.failures.append((row, Seen(failure, earlier, nodes=trial.item.nodes)))
 
     def _findings(self, work: LaneWork) -> list[Finding]:
         label = work.share.lane.label

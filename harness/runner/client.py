@@ -143,10 +143,12 @@ class Runner:
         self._zygote.wait()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
-    def run(self, batch: Batch, route: tuple[str, ...], *, most_lost: int | None = None) -> Reply:
+    def run(
+        self, batch: Batch, route: tuple[str, ...], *, patience: int = 3, until_lost: bool = False
+    ) -> Reply:
         """An answer for every case. A crash or hang is charged to the case that was running, and no other.
 
-        After `most_lost` of those, the other cases are skipped.
+        The other cases are skipped if the first `patience` are all lost, or with `until_lost` if any is.
         """
         rows = list(range(batch.size))
         lost: dict[int, Answer] = {}
@@ -158,7 +160,7 @@ class Runner:
             except Lost as loss:
                 step = self._progress[0]
                 lost |= dict.fromkeys(rows if step == COMPILING else [step], loss.answer)
-                if most_lost is not None and len(lost) >= most_lost:
+                if until_lost or lost.keys() >= set(range(patience)):
                     lost = dict.fromkeys(rows, Answer(Status.SKIPPED)) | lost
                 rows = [row for row in rows if row not in lost]
         if not lost:

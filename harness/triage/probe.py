@@ -109,7 +109,7 @@ class Prober:
     ) -> list[Failure] | None:
         """The batch's failures; None if no case of it could be checked."""
         expectation = expectation or Expectation(batch)
-        return self._judged(batch, route, self.runner.run(batch, route, most_lost=1).answers, expectation)
+        return self._judged(batch, route, self.runner.run(batch, route, until_lost=True).answers, expectation)
 
     def _judged(
         self, batch: Batch, route: Route, answers: list[Answer], expectation: Expectation

@@ -27,7 +27,7 @@ def write_script(runner: Runner, case: Case, failure: Failure, heading: Sequence
 
     `case` is the failure's, `renamed`.
     """
-    script = Source(["import sys", "import numpy as np"])
+    script = Source(["import numpy as np"])
     if failure.verdict in (Verdict.CRASH, Verdict.HANG):
         script.add_import("import faulthandler")
     if case.previous is not None:
@@ -59,7 +59,7 @@ _MUST_RAISE = (
     "except Exception as error:",
     '    print("actual:  ", repr(error))',
     "else:",
-    "    sys.exit(1)",
+    "    raise SystemExit(1)",
 )
 
 
@@ -105,7 +105,7 @@ def _checked_call(
         inputs = f"[{', '.join(case.program.inputs)}]"
         lines.append(f"before = [array.copy() for array in {inputs}]")
         tests.append(f"[a.tobytes() for a in before] == [a.tobytes() for a in {inputs}]")
-    lines.append('print("expected:", *map(repr, expected), flush=True)')
+    lines.append('print("expected:", [(e.tolist(), e.dtype.name) for e in expected], flush=True)')
     if failure.verdict is Verdict.HANG:
         lines.append(f"faulthandler.dump_traceback_later({limit:g}, exit=True)")
     elif failure.verdict is Verdict.CRASH:
@@ -126,10 +126,10 @@ def _checked_call(
             "    if not right:",
             "        break",
         ]
-    lines += [*run, 'print("actual:  ", *map(repr, actual))']
+    lines += [*run, 'print("actual:  ", [(a.tolist(), a.dtype.name) for a in actual])']
     if failure.judgement.symptom is Symptom.OVERWRITE:
         lines.append(f'print("inputs before:", *before, "and after:", {", ".join(case.program.inputs)})')
-    return ["np.set_printoptions(floatmode='unique')", *lines, "sys.exit(0 if right else 1)"]
+    return [*lines, "raise SystemExit(0 if right else 1)"]
 
 
 def _open_elements(expectation: Expectation, failure: Failure) -> list[Array]:

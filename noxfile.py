@@ -1,0 +1,72 @@
+"""Sessions for CI and for newcomers. They share one environment, so the frameworks are installed once."""
+
+import hashlib
+import os
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+import nox
+
+nox.options.sessions = ["lint", "typecheck", "tests"]
+nox.options.default_venv_backend = "none"
+
+ROOT = Path(__file__).parent
+ENVIRONMENT = ROOT / ".nox" / "shared"
+RUNS = Path("opconform-runs")
+BASELINE = "baselines/pinned.json"
+
+FINDINGS = [0, 1]
+"""Exit statuses of a run that did its job, whatever it found."""
+
+
+def tool(session: nox.Session, name: str) -> str:
+    """The path of a program in the shared environment, which is made or renewed first if need be."""
+    session.env["ORT_DISABLE_TELEMETRY"] = "1"
+    wanted = (ROOT / "pyproject.toml").read_bytes() + (ROOT / "constraints.txt").read_bytes()
+    digest = hashlib.sha256(wanted + f"{sys.version}{ROOT}".encode()).hexdigest()
+    stamp = ENVIRONMENT / "installed"
+    if not stamp.exists() or stamp.read_text() != digest:
+        session.run(sys.executable, "-m", "venv", str(ENVIRONMENT))
+        pip = [str(ENVIRONMENT / "bin" / "python"), "-m", "pip", "install", "--constraint", "constraints.txt"]
+        session.run(*pip, "--editable", ".[all,webgpu,dask,dev]", silent=True)
+        stamp.write_text(digest)
+    return str(ENVIRONMENT / "bin" / name)
+
+
+def new_run(kind: str) -> Path:
+    return RUNS / f"{kind}-{datetime.now(UTC):%Y%m%d-%H%M%S}"
+
+
+@nox.session
+def conformance(session: nox.Session) -> None:
+    """Test every op on every framework. Arguments after `--` go to `opconform run`."""
+    session.run(tool(session, "opconform"), "run", *session.posargs, success_codes=FINDINGS)
+
+
+@nox.session
+def gate(session: nox.Session) -> None:
+    """The same run, failing only on findings that are not in the baseline."""
+    opconform, out = tool(session, "opconform"), new_run("gate")
+    try:
+        session.run(opconform, "run", "--baseline", BASELINE, "--out", str(out), *session.posargs)
+    finally:
+        if (out / "run.json").exists():
+            for form, name in (("junit", "junit.xml"), ("markdown", "summary.md")):
+                session.run(opconform, "report", str(out), "--format", form, "--out", str(out / name))
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    session.run(tool(session, "pytest"), *(session.posargs or ["--numprocesses", str(min(os.cpu_count() or 1, 4))]))
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    session.run(tool(session, "ruff"), "check", ".")
+    session.run(tool(session, "ruff"), "format", "--check", ".")
+
+
+@nox.session
+def typecheck(session: nox.Session) -> None:
+    session.run(tool(session, "pyright"), "--pythonpath", tool(session, "python"))
