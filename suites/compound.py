@@ -72,7 +72,7 @@ def _infer_map_uniform(x: TensorType, *, groups: int, group_size: int) -> Tensor
 
 map_uniform = elementwise(
     "map_uniform",
-    "(x mod groups) * group_size + x // groups, for x that is not negative",
+    "(x mod groups) * group_size + x // groups, for x from 0 to below groups * group_size",
     _map_uniform,
     dtypes=("int32", "int64"),
     attrs={"groups": Attr(int), "group_size": Attr(int)},
@@ -81,6 +81,6 @@ map_uniform = elementwise(
         "group_size": d.choice((4, 1, 3, 10, 64, 1000, 65537)),
     },
     infer=_infer_map_uniform,
-    domains=lambda x, **_: [Domain(lambda stack, rng: np.where(stack < 0, ~stack, stack))],
+    domains=lambda x, *, groups, group_size: [Domain(lambda stack, rng: stack % (groups * group_size))],
     aliases=("MapUniform",),
 )
