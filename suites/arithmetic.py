@@ -1,4 +1,4 @@
-"""Elementwise arithmetic. Unsigned integers wrap; signed overflow and integer division by zero are undefined."""
+"""Elementwise arithmetic. Unsigned integers wrap; signed overflow and integer division by 0 are undefined."""
 
 import math
 from collections.abc import Callable
@@ -115,8 +115,10 @@ def _whole_quotient(x: Allowed, y: Allowed, to_whole: np.ufunc) -> Allowed:
     radius = np.where(np.isfinite(narrow), np.maximum(distance(to_whole(narrow), whole), stepped), 0)
     large = np.abs(quotient) * form.roundoff > 1 / 8
     radius = np.where(large, rounded(whole, x.dtype, DIVISION_ULPS).error + 1, radius)
-    # For infinity over a finite number the standard allows both infinity and Python's NaN.
-    result = Allowed(x.dtype, whole, radius).unchecked(np.isinf(x.value) & np.isfinite(y.value))
+    result = Allowed(x.dtype, whole, radius)
+    if to_whole is np.floor:
+        # For infinity over a finite number the standard allows both infinity and Python's NaN.
+        result = result.unchecked(np.isinf(x.value) & np.isfinite(y.value))
     return where_exact(result.unchecked(y.value == 0) if y.computed else result, x, y)
 
 

@@ -65,7 +65,7 @@ def exactly(
 
 
 def within_roundoffs(exact: Allowed, roundoffs: Any, absolute: Any = 0) -> Allowed:
-    """Round an unrounded result, after steps whose relative errors add up to `roundoffs` times the roundoff u.
+    """Round an unrounded result, after steps whose relative errors add up to `roundoffs` times u.
 
     A step that is right to k ULP has a relative error of at most 2k u, or k ULP if its result is subnormal.
     """

@@ -97,8 +97,12 @@ astype = elementwise(
 _PARTS = {"complex64": "float32", "complex128": "float64"}
 
 
+def _infer_real(x: TensorType) -> TensorType:
+    return TensorType(_PARTS.get(x.dtype, x.dtype), x.shape)
+
+
 def _real(x: Allowed) -> Allowed:
-    return where_exact(Allowed.exact(x.value.real), x) if x.dtype in COMPLEX else x
+    return where_exact(Allowed.exact(np.real(x.value)), x) if x.dtype in COMPLEX else x
 
 
 real = elementwise(
@@ -106,6 +110,6 @@ real = elementwise(
     "the real part; a real x itself",
     _real,
     dtypes=COMPLEX + FLOATS,
-    infer=lambda x: TensorType(_PARTS.get(x.dtype, x.dtype), x.shape),
+    infer=_infer_real,
     aliases=("RealInner",),
 )

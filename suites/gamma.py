@@ -18,7 +18,7 @@ from ..harness.program import TensorType
 from .constructors import elementwise, in_double, scipy_ulps
 
 GAMMA_ULPS = 16
-"""OpenCL's limit for tgamma; it sets none for lgamma or digamma. Both have zeros, so it is of max(1, |term|)."""
+"""OpenCL's for tgamma; it has none for lgamma or digamma. They have zeros, so it is of max(1, |term|)."""
 
 _LGAMMA_MINIMUM = 1.4616321449683623
 _MAX_ORDER = 64
@@ -36,7 +36,7 @@ def _series(
         size = finite_abs(term.value) + term.error
         error = error + term.error + (GAMMA_ULPS + scipy_ulps(x.dtype)) * ulp(np.maximum(size, 1), x.dtype)
         value, scale = value + term.value, scale + size
-    result = rounded(np.asarray(value), x.dtype, carried=error + p * form.roundoff * scale)
+    result = rounded(np.asarray(value), x.dtype, carried=np.asarray(error + p * form.roundoff * scale))
     return result.unchecked(x.value - x.error <= (p - 1) / 2)
 
 

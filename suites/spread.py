@@ -33,8 +33,6 @@ def _vector_norm(x: Allowed, *, axis: Axes, keepdims: bool, ord: Number) -> Allo
         return total(
             replace(Allowed.exact(nonzero.value, x.dtype), radius=doubt), axis=axis, keepdims=keepdims
         )
-    if ord == 1:
-        return total(abs(x), axis=axis, keepdims=keepdims)
     return _power_norm(x, axis, keepdims, ord)
 
 
@@ -45,24 +43,22 @@ def _power_norm(x: Allowed, axis: Axes, keepdims: bool, order: Number) -> Allowe
     its order. Powers that underflow may be lost, and a sum that overflows is undefined.
     """
     form, count = float_format(x.dtype), reduced_count(x.shape, axis)
-    add_up = partial(np.add.reduce, axis=axis, keepdims=keepdims)
-    if order == 2:
-        powers = through(np.square, x, turns=[0])
+    add_up = partial(np.sum, axis=axis, keepdims=keepdims)
+    if order in (1, 2):
+        powers = through(np.abs if order == 1 else np.square, x, turns=[0])
     else:
         powers = through(lambda a, p: np.abs(a) ** p, x, x.like(order), turns=[0])
     sizes = finite_abs(powers.value) + powers.error
     reach = add_up(sizes)
-    roundoffs = 2 + 5 * abs(order) + (0 if order == 2 else 2 * POW_ULPS)
+    roundoffs = 2 + 5 * abs(order) + (0 if order in (1, 2) else 2 * POW_ULPS)
     growth = np.expm1(roundoffs * form.roundoff + count * accumulator_roundoff(x.dtype))
     error = (
         add_up(powers.error + np.where(powers.value < form.tiny + powers.error, sizes, 0)) + growth * reach
     )
     sums = Allowed(x.dtype, np.asarray(add_up(powers.value)), np.asarray(error))
-    if order == 2:
-        result = through(lambda s: np.sqrt(np.maximum(s, 0)), sums, ulps=SQRT_ULPS)
-    else:
-        exponent = rounded(np.asarray(1 / form.wide(order)), x.dtype, ulps=1)
-        result = through(lambda s, p: np.maximum(s, 0) ** p, sums, exponent, ulps=POW_ULPS)
+    exponent = x.like(1 / order) if order in (1, 2) else rounded(np.asarray(1 / form.wide(order)), x.dtype, 1)
+    root_ulps = 0.5 if order == 1 else SQRT_ULPS if order == 2 else POW_ULPS
+    result = through(lambda s, p: np.maximum(s, 0) ** p, sums, exponent, ulps=root_ulps)
     result.slack = finite_abs(result.value) * count * form.roundoff / min(abs(order), 1)
     overflows = np.any(
         np.isinf(powers.value) & np.isfinite(x.value) & (x.value != 0), axis, keepdims=keepdims
@@ -108,7 +104,7 @@ def _var(x: Allowed, *, axis: Axes, keepdims: bool, correction: Number) -> Allow
     where the values are close. An operand's error moves sqrt(S) by no more than its own length.
     """
     form, count = float_format(x.dtype), reduced_count(x.shape, axis)
-    add_up = partial(np.add.reduce, axis=axis, keepdims=keepdims)
+    add_up = partial(np.sum, axis=axis, keepdims=keepdims)
     squares = np.square(x.value - np.add.reduce(x.value, axis, keepdims=True) / count)
     exact, scale = np.asarray(add_up(squares)), add_up(finite_abs(x.value) + x.error)
     spread = finite_abs(exact)

@@ -1,8 +1,11 @@
 from __future__ import annotations
 
-from ....harness.lowering import Lowerings
+from ....harness.lowering import LazyModule, Lowerings
 from ...fixed_point import integer_steps
 from ..framework import torch
+
+decomposed = LazyModule("torch.ao.quantization.fx._decomposed")
+"""The `quantized_decomposed` operators, which exported quantised models call."""
 
 table = Lowerings()
 
@@ -39,27 +42,24 @@ def lut(values: torch.Tensor, indices: torch.Tensor) -> torch.Tensor:
     return values.flatten()[indices.clamp(0, values.numel() - 1)]
 
 
-def quantised_dtype(zero_point: torch.Tensor) -> torch.dtype:
-    if zero_point.element_size() > 1:
-        raise NotImplementedError("PyTorch has no quantised tensors of 16 bits")
-    return torch.qint8 if zero_point.dtype == torch.int8 else torch.quint8
-
-
 @table.lowers("quantize_linear")
 def quantize_linear(
     x: torch.Tensor, scale: torch.Tensor, zero_point: torch.Tensor, *, axis: int
 ) -> torch.Tensor:
-    dtype = quantised_dtype(zero_point)
+    """torch.quantize_per_tensor adds the zero point before it rounds, so its halves go elsewhere."""
+    limits = torch.iinfo(zero_point.dtype)
+    target = (limits.min, limits.max, zero_point.dtype)
     if scale.ndim == 0:
-        return torch.quantize_per_tensor(x, scale, zero_point, dtype).int_repr()
-    return torch.quantize_per_channel(x, scale, zero_point, axis % x.ndim, dtype).int_repr()
+        return decomposed.quantize_per_tensor_tensor(x, scale, zero_point.long(), *target)
+    return decomposed.quantize_per_channel(x, scale, zero_point.long(), axis % x.ndim, *target)
 
 
 @table.lowers("dequantize_linear")
 def dequantize_linear(
     x: torch.Tensor, scale: torch.Tensor, zero_point: torch.Tensor, *, axis: int
 ) -> torch.Tensor:
-    quantised_dtype(zero_point)
+    limits = torch.iinfo(x.dtype)
+    source = (limits.min, limits.max, x.dtype)
     if scale.ndim == 0:
-        return torch._make_per_tensor_quantized_tensor(x, float(scale), int(zero_point)).dequantize()
-    return torch._make_per_channel_quantized_tensor(x, scale, zero_point, axis % x.ndim).dequantize()
+        return decomposed.dequantize_per_tensor_tensor(x, scale, zero_point.long(), *source)
+    return decomposed.dequantize_per_channel(x, scale, zero_point.long(), axis % x.ndim, *source)
