@@ -104,6 +104,14 @@ def _conv2d(x: Allowed, w: Allowed, *bias: Allowed, groups: int, **window: Any) 
     return _free_of_padding(result, correlate, x, special, special.sum((1, 2, 3)))
 
 
+def _conv2d_domains(
+    x: TensorType, w: TensorType, *_: TensorType, padding: Padding, **__: Any
+) -> list[Domain]:
+    """With padding the weights are finite, or the whole border would go unchecked."""
+    factor = factor_domain(x, math.prod(w.shape[1:]) + 1)
+    return [factor, chained(finite, factor) if any(padding) else factor, factor]
+
+
 conv2d = Op(
     name="conv2d",
     family="nn",
@@ -114,7 +122,7 @@ conv2d = Op(
     draw=_draw_conv2d,
     infer=_infer_conv2d,
     reference=_conv2d,
-    domains=lambda x, w, *_, **__: [factor_domain(x, math.prod(w.shape[1:]) + 1)] * 3,
+    domains=_conv2d_domains,
     aliases=("nn.conv2d",),
 )
 

@@ -92,10 +92,14 @@ def _normalised(x: Allowed, axes: Ints, *affine: Allowed, eps: float, centre: bo
     return result.unchecked(~(squares * (1 + relative) <= form.max))
 
 
-def _domains(x: TensorType, count: int) -> list[Domain]:
-    """For x, a weight and a bias: the sum of `count` squared differences fits, and so does the result."""
-    affine = magnitude_up_to(float(float_format(x.dtype).max) ** 0.25, strict=True)
-    return [headroom(x, 2 * count, factors=2)._replace(strict=True), affine, affine]
+def _domains(x: TensorType, count: int, eps: float) -> list[Domain]:
+    """For x, a weight and a bias. The sum of `count` squared differences fits the dtype, and so does x times
+    the largest gain, which is that of a zero variance.
+    """
+    largest = float(float_format(x.dtype).max)
+    weight = largest**0.125
+    folded = magnitude_up_to(largest / (4 * weight) * min(math.sqrt(eps) or 1, 1))
+    return [chained(headroom(x, 2 * count, factors=2), folded), *[magnitude_up_to(weight, strict=True)] * 2]
 
 
 def _draw_eps(d: Draw) -> float:
@@ -134,7 +138,7 @@ def _batch_norm(x: Allowed, *parameters: Allowed, eps: float) -> Allowed:
 
 
 def _batch_norm_domains(x: TensorType, *_: TensorType, eps: float) -> list[Domain]:
-    values, weight, bias = _domains(x, 2)
+    values, weight, bias = _domains(x, 2, eps)
     return [values, values, chained(values, Domain(lambda stack, rng: np.abs(stack))), weight, bias]
 
 
@@ -176,7 +180,7 @@ group_norm = Op(
     draw=_draw_group_norm,
     infer=_infer_by_channel,
     reference=_group_norm,
-    domains=lambda x, *_, num_groups, eps: _domains(x, math.prod(x.shape[1:]) // num_groups),
+    domains=lambda x, *_, num_groups, eps: _domains(x, math.prod(x.shape[1:]) // num_groups, eps),
 )
 
 
@@ -212,7 +216,7 @@ def _over_trailing_axes(name: str, summary: str, operands: str, *, eps: float, c
         draw=draw,
         infer=infer,
         reference=reference,
-        domains=lambda x, *_, normalized_shape, eps: _domains(x, math.prod(normalized_shape)),
+        domains=lambda x, *_, normalized_shape, eps: _domains(x, math.prod(normalized_shape), eps),
     )
 
 
