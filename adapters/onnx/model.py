@@ -46,11 +46,22 @@ def quote_model(
     source: Source, program: Program, lowerings: Sequence[Lowering], opset: int = NEWEST_OPSET
 ) -> str:
     """Add code that sets `model` to the `ModelProto`. Returns an expression for its bytes."""
-    text = onnx.printer.to_text(build_model(program, lowerings, opset))
+    text = _text(build_model(program, lowerings, opset))
     lines = "\n".join(line.rstrip() for line in text.strip().splitlines())
     source.add_import("import onnx.parser")
     source.add_block(f'model = onnx.parser.parse_model("""\n{lines}\n""")')
     return "model.SerializeToString()"
+
+
+def _text(model: onnx.ModelProto) -> str:
+    """ONNX's parser reads complex constants, but its printer leaves them out."""
+    text = onnx.printer.to_text(model)
+    for tensor in model.graph.initializer:
+        array = onnx.numpy_helper.to_array(tensor)
+        if array.dtype.kind == "c":
+            parts = ",".join(map(repr, array.ravel().view(array.real.dtype).tolist()))
+            text = text.replace(f" {tensor.name} = ...", f" {tensor.name} = {{{parts}}}")
+    return text
 
 
 def _lower(program: Program, lowerings: Sequence[Lowering], opset: int) -> Graph:
@@ -116,11 +127,7 @@ def _write_type(proto: onnx.ValueInfoProto, value: Value) -> None:
 def _write_tensor(proto: onnx.TensorProto, array: Array) -> None:
     proto.data_type = ELEMENT_TYPES[dtype_name(array.dtype)]
     proto.dims.extend(array.shape)
-    if array.dtype.kind == "c":  # ONNX's printer leaves out raw complex data
-        parts = proto.float_data if array.dtype == np.complex64 else proto.double_data
-        parts.extend(np.stack([array.real, array.imag], -1).ravel().tolist())
-    else:
-        proto.raw_data = array.tobytes()
+    proto.raw_data = array.tobytes()
 
 
 def _write_attribute(proto: onnx.AttributeProto, setting: Any) -> None:

@@ -41,7 +41,7 @@ def load_webgpu() -> None:
 
 def _find_cuda() -> dict[str, str]:
     if "CUDAExecutionProvider" not in ort.get_available_providers():
-        raise CannotRun(f"ONNX Runtime {ort.__version__} was built without CUDA; install onnxruntime-gpu")
+        raise CannotRun("this ONNX Runtime was built without CUDA; install onnxruntime-gpu")
     load_cuda()
     query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
     try:

@@ -3,7 +3,7 @@ import string
 
 import numpy as np
 
-from ....harness.lowering import Lowerings, Site
+from ....harness.lowering import Lowerings
 from ..graph import Axes, Graph, Ints, Value
 from .shape import stack
 
@@ -75,17 +75,17 @@ def unravel_index(g: Graph, indices: Value, *, shape: Ints) -> Value:
     return g.op("Mod", g.op("Div", indices, column(strides)), column(list(shape)))
 
 
-def _main_diagonal_of_a_square(site: Site) -> bool:
-    rows, columns = site.operands[0].shape[-2:]
-    return rows == columns and site.attrs["offset"] == 0
+@table.lowers("diagonal", composed=True, when=lambda site: isinstance(site.attrs["offset"], int))
+def diagonal(g: Graph, x: Value, *, offset: int, **_: object) -> Value:
+    """In a flattened matrix, a diagonal is a slice whose step is one more than a row."""
+    *batch, rows, columns = x.shape
+    length = max(min(rows + min(offset, 0), columns - max(offset, 0)), 0)
+    start, step = offset if offset > 0 else -offset * columns, columns + 1
+    flat = g.reshape(x, (*batch, rows * columns))
+    return g.op("Slice", flat, [start], [start + length * step], [-1], [step])
 
 
-@table.lowers("diagonal", when=_main_diagonal_of_a_square)
-def diagonal(g: Graph, x: Value, **_: object) -> Value:
-    return g.op("Einsum", x, equation="...ii->...i")
-
-
-table.lacks("diagonal", reason="ONNX's Einsum reads only the main diagonal of a square matrix")
+table.lacks("diagonal", reason="ONNX has no op that packs a band of diagonals")
 
 
 @table.lowers("diag_part")
