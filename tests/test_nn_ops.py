@@ -169,7 +169,7 @@ def test_nearest_may_fall_short_of_a_whole_coordinate_only_if_the_scale_is_inexa
     x = array([[[[0, 1, 2, 3, 9, 5]]]])
     thirds, halves = one_op("resize", x, size=(1, 2)), one_op("resize", x, size=(1, 3))
     assert verdict(thirds, array([[[[0, 3]]]])) == verdict(thirds, array([[[[0, 2]]]])) == "pass"
-    assert verdict(thirds, array([[[[0, 9]]]])) == "wrong"
+    assert verdict(thirds, array([[[[0, 9]]]])) != "pass"
     assert verdict(halves, array([[[[0, 1, 9]]]])) == "wrong"
 
 

@@ -32,7 +32,7 @@ def even(padding: Ints) -> Any:
 
 
 @table.lowers("conv2d", when=lambda site: site.attrs["padding"][:2] == site.attrs["padding"][2:])
-def conv2d(x: torch.Tensor, *parameters: torch.Tensor, padding: Ints, **attrs: Any) -> torch.Tensor:
+def conv2d(x: torch.Tensor, *parameters: Any, padding: Ints, **attrs: Any) -> torch.Tensor:
     return F.conv2d(x, *parameters, padding=padding[:2], **attrs)
 
 
@@ -42,13 +42,13 @@ def conv2d(x: torch.Tensor, *parameters: torch.Tensor, padding: Ints, **attrs: A
     composed=True,
     when=lambda site: site.attrs["padding"][:2] != site.attrs["padding"][2:],
 )
-def padded_conv2d(x: torch.Tensor, *parameters: torch.Tensor, padding: Ints, **attrs: Any) -> torch.Tensor:
+def padded_conv2d(x: torch.Tensor, *parameters: Any, padding: Ints, **attrs: Any) -> torch.Tensor:
     top, left, bottom, right = padding
     return F.conv2d(F.pad(x, (left, right, top, bottom)), *parameters, **attrs)
 
 
 @table.lowers("conv_transpose2d")
-def conv_transpose2d(x: torch.Tensor, *parameters: torch.Tensor, padding: Ints, **attrs: Any) -> torch.Tensor:
+def conv_transpose2d(x: torch.Tensor, *parameters: Any, padding: Ints, **attrs: Any) -> torch.Tensor:
     return F.conv_transpose2d(x, *parameters, padding=even(padding), **attrs)
 
 
