@@ -13,10 +13,9 @@ from ..harness.dtypes import Array
 from ..harness.errors import require
 from ..harness.op import Attr, Call, Op, call
 from ..harness.program import DYNAMIC, Shape, TensorType
+from .addressing import INDEX_DTYPES, draw_indices, require_indices, require_within, wrapped
 from .movement import LARGEST_DRAWN, movement, require_not_negative, spliced
 from .signatures import Ints, axis_in, broadcast_shape
-
-INDEX_DTYPES = ("int64", "int32")
 
 
 def _positions(extent: int) -> Domain:
@@ -30,21 +29,13 @@ def _positions(extent: int) -> Domain:
     return Domain(fit)
 
 
-def _require_index_type(indices: TensorType, extent: int | None = None) -> None:
-    require(indices.dtype in INDEX_DTYPES, f"needs {' or '.join(INDEX_DTYPES)} indices, but got {indices}")
-    require(extent != 0 or not indices.size, "cannot pick from an empty axis")
-
-
-def _within(name: str, operand: Allowed, low: int, high: int) -> Array:
-    """The operand's values, which must lie from `low` to `high`, both included."""
-    values = np.asarray(operand.value)
-    for value in (values.min(), values.max()) if values.size else ():
-        require(low <= int(value) <= high, f"{name} {value} is outside the range from {low} to {high}")
-    return values
+def _require_pickable(indices: TensorType, extent: int) -> None:
+    require_indices(indices, "indices")
+    require(extent or not indices.size, "cannot pick from an empty axis")
 
 
 def _checked(indices: Allowed, extent: int) -> Array:
-    return _within("index", indices, -extent, extent - 1)
+    return wrapped(indices.value, extent)
 
 
 def _draw_index_shape(d: Draw, picked: Shape, kept: Shape) -> Shape:
@@ -61,7 +52,7 @@ def _draw_take(d: Draw) -> Call:
     axis = d.axis(x) if d.chance(0.88) else None
     kept = () if axis is None else spliced(x.shape, axis % x.rank)
     shape = _draw_index_shape(d, (_extent_along(x, axis),), kept)
-    return call(x, d.tensor(*shape, dtype=d.choice(INDEX_DTYPES)), axis=axis)
+    return call(x, draw_indices(d, *shape), axis=axis)
 
 
 def _extent_along(x: TensorType, axis: int | None) -> int:
@@ -73,7 +64,7 @@ def _along_axis(x: TensorType, indices: TensorType, *, axis: int | None) -> list
 
 
 def _infer_take(x: TensorType, indices: TensorType, *, axis: int | None) -> TensorType:
-    _require_index_type(indices, _extent_along(x, axis))
+    _require_pickable(indices, _extent_along(x, axis))
     return x.shaped(indices.shape if axis is None else spliced(x.shape, axis % x.rank, *indices.shape))
 
 
@@ -89,12 +80,12 @@ def _draw_take_along_axis(d: Draw) -> Call:
     extent = x.shape[axis]
     count = extent and d.choice((extent, 1, d.extent(max(extent, 4), empty=True)))
     shape = [1 if d.chance(0.4) else n for n in x.shape] if d.chance(0.15) else x.shape
-    indices = d.tensor(*spliced(tuple(shape), axis % x.rank, count), dtype=d.choice(INDEX_DTYPES))
+    indices = draw_indices(d, *spliced(tuple(shape), axis % x.rank, count))
     return call(x, indices, axis=axis)
 
 
 def _infer_take_along_axis(x: TensorType, indices: TensorType, *, axis: int) -> TensorType:
-    _require_index_type(indices, _extent_along(x, axis))
+    _require_pickable(indices, _extent_along(x, axis))
     require(indices.rank == x.rank, f"needs operands of one rank, but got {x} and {indices}")
     return x.shaped(broadcast_shape(spliced(x.shape, axis % x.rank, indices.shape[axis]), indices.shape))
 
@@ -119,7 +110,7 @@ def _draw_index(d: Draw) -> Call:
 def _infer_index(x: TensorType, *indices: TensorType) -> TensorType:
     require(len(indices) <= x.rank, f"{x} has too few axes for {len(indices)} index operands")
     for positions, extent in zip(indices, x.shape):
-        _require_index_type(positions, extent)
+        _require_pickable(positions, extent)
     return x.shaped(broadcast_shape(*(positions.shape for positions in indices)) + x.shape[len(indices) :])
 
 
@@ -137,7 +128,7 @@ def _infer_masked_select(x: TensorType, mask: TensorType) -> TensorType:
 def _draw_reverse_sequence(d: Draw) -> Call:
     x = d.first(min_rank=2)
     seq_axis, batch_axis = d.permutation(range(x.rank if d.chance(0.4) else 2))[:2]
-    lengths = d.tensor(x.shape[batch_axis], dtype=d.choice(INDEX_DTYPES))
+    lengths = draw_indices(d, x.shape[batch_axis])
     return call(x, lengths, seq_axis=d.spelt(seq_axis, x.rank), batch_axis=d.spelt(batch_axis, x.rank))
 
 
@@ -145,7 +136,7 @@ def _infer_reverse_sequence(
     x: TensorType, lengths: TensorType, *, seq_axis: int, batch_axis: int
 ) -> TensorType:
     require(axis_in(seq_axis, x.rank) != axis_in(batch_axis, x.rank), "seq_axis and batch_axis are the same")
-    _require_index_type(lengths)
+    require_indices(lengths, "lengths")
     batch = x.shape[batch_axis]
     require(lengths.shape == (batch,), f"needs a vector of {batch} lengths, but got {lengths}")
     return x
@@ -153,7 +144,8 @@ def _infer_reverse_sequence(
 
 def _reverse_sequence(x: Allowed, lengths: Allowed, *, seq_axis: int, batch_axis: int) -> Allowed:
     steps = np.arange(x.shape[seq_axis])
-    ends = _within("length", lengths, 0, len(steps))[:, None]
+    require_within(lengths.value, 0, len(steps) + 1)
+    ends = lengths.value[:, None]
     key = np.arange(len(ends))[:, None], np.where(steps < ends, ends - 1 - steps, steps)
     axes = batch_axis, seq_axis
     return x.moved(lambda part: np.moveaxis(np.moveaxis(part, axes, (0, 1))[key], (0, 1), axes))
@@ -169,15 +161,14 @@ def _draw_unravel_index(d: Draw) -> Call:
 def _infer_unravel_index(indices: TensorType, *, shape: Ints) -> TensorType:
     require(shape, "shape needs at least one extent")
     require_not_negative("shape", shape)
-    _require_index_type(indices)
     fits = 0 < math.prod(shape) <= np.iinfo(indices.dtype).max
     require(fits, f"shape {list(shape)} must have elements, and no more than {indices.dtype} can count")
     return indices.shaped((len(shape), *indices.shape))
 
 
 def _unravel_index(indices: Allowed, *, shape: Ints) -> Allowed:
-    flat = _within("index", indices, 0, math.prod(shape) - 1)
-    rows = [flat // math.prod(shape[axis + 1 :]) % extent for axis, extent in enumerate(shape)]
+    require_within(indices.value, 0, math.prod(shape))
+    rows = [indices.value // math.prod(shape[axis + 1 :]) % extent for axis, extent in enumerate(shape)]
     return Allowed.exact(np.stack(rows), indices.dtype)
 
 
