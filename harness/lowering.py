@@ -23,7 +23,7 @@ class LazyModule:
         """How a script imports it, if `import <module> as <name>` will not do."""
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
+        if name.startswith("__") and name != "__version__":
             raise AttributeError(name)
         value = getattr(importlib.import_module(self.lazy_module), name)
         setattr(self, name, value)
