@@ -24,6 +24,7 @@ ml_dtypes = LazyModule("ml_dtypes")
 _NO_KERNEL = re.compile(
     r": NOT_IMPLEMENTED :"
     r"|data type is not supported with|does not support double"
+    r"|Provider type for \w+ node with name .* is not set"  # no provider has the kernel
     r"|fallback to CPU EP has been explicitly disabled"
     r"|official support for domain ai\.onnx is till opset"
 )
