@@ -77,7 +77,7 @@ class PynativeEngine(Engine):
         return tensor if self.device == "cpu" else tensor.move_to(_TARGETS[self.device])
 
     def declines(self, error: BaseException, message: str) -> bool:
-        return isinstance(error, NotImplementedError) or is_refusal(str(error))
+        return isinstance(error, NotImplementedError) or is_refusal(message)
 
     def script(self, program: Program, lowerings: Sequence[Lowering]) -> Source:
         source = Source(["import contextlib", "import mindspore as ms"])

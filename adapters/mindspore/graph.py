@@ -5,6 +5,7 @@ import itertools
 import sys
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -40,6 +41,35 @@ def _import_source(source: Source) -> ModuleType:
     return module
 
 
+def _compiled(function: Callable[..., Any], blanks: Sequence[Tensor]) -> Callable[..., Sequence[Tensor]]:
+    """The executor behind `jit(fullgraph=True)`, which can compile without running and has no eager path."""
+    strict = ms.JitConfig(jit_syntax_level="STRICT")
+    executor = jit._JitExecutor(function, time.time_ns(), jit_config=strict)
+    try:
+        phase = executor.compile(function.__name__, *blanks)
+    except Exception:
+        jit._pynative_executor.clear_res()
+        raise
+    nodes = executor._graph_executor.get_func_graph_proto(phase, "anf_ir", False)
+    if any(node in nodes for node in _PYTHON_NODES):
+        raise NotImplementedError("jit hands part of this program to the Python interpreter")
+    return executor
+
+
+class _Graph:
+    """Compiles afresh after a kernel has raised, which leaves a graph unable to run its next case."""
+
+    def __init__(self, function: Callable[..., Any], blanks: Sequence[Tensor]) -> None:
+        self._compile = partial(_compiled, function, blanks)
+        self._executor = self._compile()
+
+    def __call__(self, *inputs: Tensor) -> Sequence[Tensor]:
+        executor, self._executor = self._executor or self._compile(), None
+        results = executor(*inputs)
+        self._executor = executor
+        return results
+
+
 class GraphEngine(PynativeEngine):
     def _runnable(
         self, program: Program, lowerings: Sequence[Lowering], constants: dict[str, Tensor]
@@ -48,20 +78,9 @@ class GraphEngine(PynativeEngine):
         _define_graph(source, program, lowerings)
         module = _import_source(source)
         vars(module).update(constants)
-        # The executor behind `jit(fullgraph=True)`. It compiles without running, and has no eager path.
-        strict = ms.JitConfig(jit_syntax_level="STRICT")
-        executor = jit._JitExecutor(module.graph, time.time_ns(), jit_config=strict)
         types = [program.types[name] for name in program.inputs]
         blanks = [self._load(np.zeros(shape, numpy_dtype(dtype))) for dtype, shape in types]
-        try:
-            phase = executor.compile("graph", *blanks)
-        except Exception:
-            jit._pynative_executor.clear_res()
-            raise
-        compiled = executor._graph_executor.get_func_graph_proto(phase, "anf_ir", False)
-        if any(node in compiled for node in _PYTHON_NODES):
-            raise NotImplementedError("jit hands part of this program to the Python interpreter")
-        return executor
+        return _Graph(module.graph, blanks)
 
     def _script_body(
         self, source: Source, program: Program, lowerings: Sequence[Lowering], constants: list[str]

@@ -13,27 +13,42 @@ table.directly(
     maximum="maximum",
     minimum="minimum",
     floor_divide="floor_div",
-    remainder="floor_mod",
+    fmod="fmod",
+    remainder="remainder",
     pow="pow",
 )
 
 
 @table.lowers("divide")
 def divide(x: Tensor, y: Tensor, *, rounding: str) -> Tensor:
-    return ops.div(x, y) if rounding == "none" else ops.truncate_div(x, y)
+    return ops.div(x, y, rounding_mode=None if rounding == "none" else rounding)
 
 
-@table.lowers("fmod")
+@table.lowers("divide", "TruncateDiv", when=lambda site: site.attrs["rounding"] == "trunc")
+def truncate_div(x: Tensor, y: Tensor, **_: object) -> Tensor:
+    return ops.TruncateDiv()(x, y)
+
+
+@table.lowers("remainder", "FloorMod")
+def floor_mod(x: Tensor, y: Tensor) -> Tensor:
+    return ops.FloorMod()(x, y)
+
+
+@table.lowers("fmod", "Mod")
 def mod(x: Tensor, y: Tensor) -> Tensor:
     return ops.Mod()(x, y)
 
 
+_SCALAR_DTYPES = ("float32", "float16", "int8", "int16", "int32", "int64", "uint8")
+"""A Python number counts as float32 or int64, and mixes with no wider unsigned. `item` reads no bfloat16."""
+
+
 def _has_scalar(site: Site) -> bool:
-    """Whether `with_number` picks a constant, whose value survives: a Python float counts as float32."""
+    """Whether the operand that `with_number` picks is a constant, and survives as a Python number."""
     x, y = site.operands
     position = 1 if y.rank == 0 else 0
     scalar = site.operands[position]
-    return scalar.rank == 0 and site.constant[position] and scalar.dtype not in ("float64", "uint64")
+    return scalar.rank == 0 and site.constant[position] and scalar.dtype in _SCALAR_DTYPES
 
 
 def with_number(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:

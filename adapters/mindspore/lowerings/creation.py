@@ -9,8 +9,9 @@ table = Lowerings()
 
 @table.lowers("arange")
 def arange(*, start: float, stop: float, step: float, dtype: str) -> Tensor:
-    kind = dtype_named(dtype)
-    return ops.arange(ms.Tensor(start, kind), ms.Tensor(stop, kind), ms.Tensor(step, kind))
+    if max(start, stop) >= 2**63 and dtype == "uint64":
+        raise NotImplementedError("arange counts in int64")
+    return ops.arange(start, stop, step, dtype=dtype_named(dtype))
 
 
 @table.lowers("arange", "RangeV2")

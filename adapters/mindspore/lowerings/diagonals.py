@@ -5,6 +5,8 @@ from ..framework import Ints, Tensor, ms, ops
 
 table = Lowerings()
 
+OUTSIDE = "MindSpore documents that a diagonal lies inside the matrix"
+
 table.directly("mindspore.ops", diag="diag")
 
 
@@ -31,6 +33,8 @@ def matrix_diag(
     num_rows: int | None,
     num_cols: int | None,
 ) -> Tensor:
+    if x.shape[-1] == 0:
+        raise NotImplementedError(OUTSIDE)
     rows = int32(-1 if num_rows is None else num_rows)
     columns = int32(-1 if num_cols is None else num_cols)
     return ops.MatrixDiagV3(align)(x, int32(offset), rows, columns, ms.Tensor(padding_value, x.dtype))
@@ -39,7 +43,7 @@ def matrix_diag(
 def require_inside(shape: Ints, offset: int | Ints) -> None:
     band = (offset,) if isinstance(offset, int) else offset
     if band[0] <= -shape[-2] or band[-1] >= shape[-1]:
-        raise NotImplementedError("MindSpore documents that a diagonal lies inside the matrix")
+        raise NotImplementedError(OUTSIDE)
 
 
 @table.lowers("diagonal", "MatrixDiagPartV3")
@@ -61,4 +65,6 @@ def matrix_set_diag(x: Tensor, src: Tensor, *, offset: int | Ints, align: str) -
 
 @table.lowers("fill_diagonal")
 def fill_diagonal(x: Tensor, *, val: float, wrap: bool) -> Tensor:
+    if abs(val) > 2**24 and not ops.is_floating_point(x):
+        raise NotImplementedError("FillDiagonal takes its value as a float32, which cannot hold this integer")
     return ops.FillDiagonal(float(val), wrap)(x)

@@ -6,18 +6,12 @@ table = Lowerings()
 _CELL_BY_CELL = "It is what nn.GRU runs on the CPU: a loop over small ops."
 
 
-def flat_weights(*weights: Tensor) -> Tensor:
-    return ops.concat([weight.reshape((-1, 1, 1)) for weight in weights])
-
-
 @table.lowers("lstm")
 def lstm(
     x: Tensor, h0: Tensor, c0: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Tensor, b_hh: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """As in `nn.LSTM`, the CPU kernel takes the sum of the two biases."""
-    biases = (b_ih + b_hh,) if ms.get_context("device_target") == "CPU" else (b_ih, b_hh)
-    layer = ops.LSTM(x.shape[2], h0.shape[1], 1, True, False, 0.0)
-    y, h, c, _, _ = layer(x, h0.unsqueeze(0), c0.unsqueeze(0), flat_weights(w_ih, w_hh, *biases))
+    """The body of `nn.LSTM`, which packs the weights as the device's kernel wants them."""
+    y, (h, c) = rnn_layers._DynamicLSTMCPUGPU()(x, (h0, c0), None, w_ih, w_hh, b_ih, b_hh)
     return y, h.squeeze(0), c.squeeze(0)
 
 
@@ -26,11 +20,12 @@ def gru(x: Tensor, h0: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Tensor, b_hh: T
     return rnn_layers._DynamicGRUCPUGPU()(x, h0, None, w_ih, w_hh, b_ih, b_hh)
 
 
-@table.lowers("gru", "GRUV2")
+@table.lowers("gru", "GRUV2", note="Its documentation promises the equations and both biases of nn.GRU.")
 def gru_v2(x: Tensor, h0: Tensor, *weights: Tensor) -> tuple[Tensor, Tensor]:
     lengths = ms.Tensor((x.shape[0],) * x.shape[1], ms.int32)
+    flat = ops.concat([weight.reshape((-1, 1, 1)) for weight in weights])
     layer = rnn_ops.GRUV2(x.shape[2], h0.shape[1], 1, True, False, 0.0)
-    y, h, _, _ = layer(x, h0.unsqueeze(0), flat_weights(*weights), lengths)
+    y, h, _, _ = layer(x, h0.unsqueeze(0), flat, lengths)
     return y, h.squeeze(0)
 
 

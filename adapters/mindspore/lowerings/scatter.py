@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from ....harness.lowering import Lowerings, Site
 from ..framework import Tensor, cache_ops, grad_ops, ops
 from .dialect import from_front
@@ -70,16 +72,30 @@ def masked_scatter(x: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     return ops.MaskedScatter()(x, mask, source)
 
 
-@table.lowers("masked_select_grad")
+def _stretches_x(site: Site) -> bool:
+    x, mask, _ = site.operands
+    return np.broadcast_shapes(x.shape, mask.shape) != x.shape
+
+
+@table.lowers("masked_select_grad", when=lambda site: not _stretches_x(site))
 def masked_select_grad(x: Tensor, mask: Tensor, dy: Tensor) -> Tensor:
     return grad_ops.MaskedSelectGrad()(x, mask, dy)
+
+
+@table.lowers("masked_select_grad", "summed", composed=True, when=_stretches_x)
+def masked_select_grad_summed(x: Tensor, mask: Tensor, dy: Tensor) -> Tensor:
+    """The kernel answers in the broadcast shape, which MindSpore's own backward pass then sums."""
+    dx = grad_ops.MaskedSelectGrad()(x, mask, dy)
+    extents = (1,) * (dx.ndim - x.ndim) + x.shape
+    axes = tuple([axis for axis in range(dx.ndim) if extents[axis] == 1])
+    return ops.ReduceSum()(dx, axes).reshape(x.shape)
 
 
 @table.lowers("update_cache")
 def update_cache(x: Tensor, indices: Tensor, updates: Tensor, *, max_num: int) -> Tensor:
     target = ops.deepcopy(x)
-    cache_ops.UpdateCache()(target, indices, updates, max_num)
-    return target
+    # It declares no side effect, so a graph would drop it.
+    return ops.depend(target, cache_ops.UpdateCache()(target, indices, updates, max_num))
 
 
 table.lacks("cache_swap_table", reason="MindSpore registers no CPU kernel for CacheSwapTable")

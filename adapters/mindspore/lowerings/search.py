@@ -31,6 +31,8 @@ def argwhere(x: Tensor) -> Tensor:
 
 @table.lowers("topk")
 def topk(x: Tensor, *, k: int, axis: int, largest: bool, sorted: bool) -> tuple[Tensor, Tensor]:
+    if k == 0:
+        raise NotImplementedError("TopK says that k must be positive")
     values, indices = ops.topk(x, k, axis, largest, sorted)
     return values, long(indices)
 
@@ -51,6 +53,9 @@ def in_top_k(predictions: Tensor, targets: Tensor, *, k: int) -> Tensor:
 
 @table.lowers("searchsorted")
 def searchsorted(x1: Tensor, x2: Tensor, *, side: str) -> Tensor:
+    if x1.dtype not in (ms.float32, ms.float64, ms.int8, ms.int16, ms.int32, ms.int64):
+        # It logs this once per process, and raises `bad_function_call` every time.
+        raise NotImplementedError("SearchSorted has no CPU kernel for this dtype")
     return ops.searchsorted(x1, x2, right=side == "right")
 
 

@@ -133,10 +133,10 @@ def broadcast_shapes(x: Tensor, y: Tensor) -> Tensor:
 
 @table.lowers("concat_offset", "ConcatOffset")
 def concat_offset(*parts: Tensor, axis: int) -> Tensor:
-    return ms.Tensor(grad_ops.ConcatOffset(len(parts), axis)(parts), ms.int64)
+    return long(grad_ops.ConcatOffset(len(parts), axis)(parts))
 
 
-@table.lowers("concat_offset", "ConcatOffsetV1")
+@table.lowers("concat_offset", "ConcatOffsetV1", when=lambda site: len(site.operands) > 1)
 def concat_offset_v1(*parts: Tensor, axis: int) -> Tensor:
     shapes = tuple([ms.Tensor(part.shape, ms.int32) for part in parts])
     return long(ops.stack(array_ops.ConcatOffsetV1()(ms.Tensor(axis, ms.int32), shapes)))
