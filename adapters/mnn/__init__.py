@@ -1,8 +1,8 @@
 """MNN."""
 
 from ...harness.backend import Backend
-from .. import collect, onnx
-from . import lowerings
+from .. import collect
+from . import lowerings, onnx_table
 from .converted import ConverterEngine
 from .eager import ExpressionEngine
 from .tensors import MISSING_DTYPES
@@ -10,7 +10,7 @@ from .tensors import MISSING_DTYPES
 converter = Backend(
     name="mnn",
     summary="MNN, through its ONNX converter",
-    lowerings=onnx.table,
+    lowerings=onnx_table.table,
     engine=ConverterEngine,
     distributions=("MNN", "onnx"),
     extra="mnn",

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from ...harness.backend import Engine, Executable
 from ...harness.dtypes import Array
@@ -9,19 +10,22 @@ from ...harness.program import Program
 from ...harness.source import Source
 from .tensors import Var, quote_to_array, to_array, to_var
 
-_NO_KERNEL = re.compile(
-    r"These Op Not Support|Don't support|unsupported data type|data type not supported|Unary Op can not execute"
+NO_KERNEL = re.compile(
+    r"(Don't|[Nn]ot) [Ss]upport(?!ed between)|[Uu]nsupported (data type|Resize|Upsample)"
+    r"|just support int32$|Unary Op can not execute|Create execution error",
+    re.MULTILINE,
 )
+"""How MNN says that it has no such op, dtype or attribute. Python's "not supported between" is a slip."""
 
 
 class MnnEngine(Engine):
     declines_whole_programs = False  # an index operand may fit int32 in one input set and not in the next
 
     def declines(self, error: BaseException, message: str) -> bool:
-        return isinstance(error, NotImplementedError) or bool(_NO_KERNEL.search(message))
+        return isinstance(error, NotImplementedError) or bool(NO_KERNEL.search(message))
 
 
-def executable(program: Program, call: Callable[[list[Var]], Sequence[Var]]) -> Executable:
+def executable(program: Program, call: Callable[[Any], Sequence[Var]]) -> Executable:
     dtypes = [program.types[name].dtype for name in program.outputs]
 
     def fetch(results: Sequence[Var]) -> list[Array]:

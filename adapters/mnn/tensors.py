@@ -1,4 +1,4 @@
-"""How tensors get into MNN and out. It stores float32, int32 and 8-bit integers; bool and indices are int32."""
+"""How tensors get into MNN and out. It has float32, int32 and 8-bit integers; bool and indices are int32."""
 
 from typing import Any, TypeAlias
 

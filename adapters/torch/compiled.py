@@ -59,7 +59,6 @@ class InductorEngine(EagerEngine):
             _keep_cache_in(os.path.join(shared, "inductor"))
 
     def model(self, program: Program, lowerings: Sequence[Lowering]) -> Model:
-        torch.compiler.reset()
         witness = _Witness()
         compiled = torch.compile(
             _traceable(program, lowerings), backend=witness, fullgraph=True, dynamic=False
