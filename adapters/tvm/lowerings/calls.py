@@ -1,7 +1,6 @@
 """Relax's ways to branch and to call out, each reached through an op whose answer is known."""
 
 from ....harness.lowering import Lowerings, Site
-from ....harness.program import DYNAMIC
 from ..builder import dtype_of
 from ..framework import Expr, R, relax, te, topi
 
@@ -32,9 +31,7 @@ def _add_kernel(x: Expr, y: Expr) -> tuple[Expr, Expr]:
 
 def _is_cheap(site: Site) -> bool:
     """How a kernel is called does not depend on its dtype, and each dtype costs compiles."""
-    return site.operands[0].dtype in ("float32", "int32") and all(
-        DYNAMIC not in x.shape for x in site.operands
-    )
+    return site.operands[0].dtype in ("float32", "int32")
 
 
 @table.lowers("add", "call_tir", when=_is_cheap)

@@ -65,6 +65,4 @@ def map_uniform(x: Expr, *, groups: int, group_size: int) -> Expr:
 table.lacks("expm1", "log1p", reason="Relax and TOPI have no such op, and the plain formula cancels near 0")
 table.lacks("mvlgamma", "mvlgamma_grad", reason="TVM has no lgamma or digamma")
 table.lacks("real", reason="TVM has no complex dtype, and so no op for a real part")
-table.lacks(
-    "check_numerics", reason="Relax's one way to raise, assert_op, is impure: no dataflow block may hold it"
-)
+table.lacks("check_numerics", reason="TVM has no such op, and assert_op may not stand in a dataflow block")

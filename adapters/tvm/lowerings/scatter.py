@@ -63,8 +63,8 @@ def _is_one_forward_slice(site: Site) -> bool:
 def strided_slice_grad(dy: Expr, *, shape: Ints, start: Ints, stop: Ints, step: Ints, axes: Ints) -> Expr:
     """Relax wants the slice resolved."""
     axis = axes[0] % len(shape)
-    bounds = slice(start[0], stop[0], step[0]).indices(shape[axis])
-    return R.slice_scatter(R.zeros(shape, dtype_of(dy)), dy, *bounds, axis)
+    first, end, _ = slice(start[0], stop[0]).indices(shape[axis])
+    return R.slice_scatter(R.zeros(shape, dtype_of(dy)), dy, first, max(first, end), step[0], axis)
 
 
 table.lacks("strided_slice_grad", reason="Relax's slice_scatter writes along one axis, and forwards")

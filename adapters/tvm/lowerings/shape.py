@@ -89,8 +89,9 @@ def pad(x: Expr, *, pad_width: Pairs, mode: str, constant_values: float) -> Expr
     widths = [max(width, 0) for pair in pad_width for width in pair]
     if mode == "symmetric":
         return emit_te(topi.nn.mirror_pad, x, widths[::2], widths[1::2], "SYMMETRIC")
-    if abs(constant_values) > 2**53 and isinstance(constant_values, int):
-        raise NotImplementedError("Relax holds the padding value as a float64, which would round this one")
+    if mode == "constant" and isinstance(constant_values, int) and abs(constant_values) > 2**53:
+        # Relax holds the value as a float64, which would round this one.
+        return emit_te(topi.nn.pad, x, widths[::2], widths[1::2], tirx.const(constant_values, x.ty.dtype))
     return R.nn.pad(x, widths, mode, float(constant_values))
 
 
