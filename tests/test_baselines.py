@@ -1,0 +1,82 @@
+import json
+
+from commands import findings, kernels, opconform
+
+FAULTY = "def maximum(x, y): return np.fmax(x, y)\ndef abs_(x): return x"
+ONE_FIXED = "def maximum(x, y): return np.maximum(x, y)\ndef abs_(x): return x"
+
+
+def run(folder, source, out, *options, status, dtypes=("float32",)):
+    backend = kernels(folder, source, dtypes)
+    opconform(
+        "run", *backend, "--examples", 8, "--jobs", 1, "--out", out, *options, cwd=folder, status=status
+    )
+    changes = json.loads((folder / out / "run.json").read_text())["changes"]
+    return changes and {
+        name: [identifier.split("-")[1] for identifier in ids] for name, ids in changes.items() if ids
+    }
+
+
+def accept(folder, out):
+    opconform("accept", out, "--baseline", "known.json", cwd=folder, status=0)
+    return json.loads((folder / "known.json").read_text(encoding="utf-8"))
+
+
+GATE = "--baseline", "known.json"
+
+
+def test_a_baseline_from_first_sight_to_fix(tmp_path):
+    run(tmp_path, FAULTY, "first", status=1)
+    baseline = accept(tmp_path, "first")
+    assert [entry["ops"] for entry in baseline["findings"]] == [["abs"], ["maximum"]]
+    baseline["findings"][0] |= {"note": "gemeldet, später", "upstream": "https://example.org/1"}
+    edited = json.dumps(baseline, indent=1, ensure_ascii=False).replace("\n", "\r\n")
+    (tmp_path / "known.json").write_text(edited, encoding="utf-8-sig")
+
+    assert run(tmp_path, FAULTY, "again", *GATE, "--seed", 9, status=0) == {"known": ["abs", "maximum"]}
+    assert run(tmp_path, FAULTY, "part", *GATE, "--op", "abs", status=0) == {
+        "known": ["abs"],
+        "not_retested": ["maximum"],
+    }
+    assert len(accept(tmp_path, "part")["findings"]) == 2
+
+    assert run(tmp_path, ONE_FIXED, "fixed", *GATE, status=0) == {"known": ["abs"], "fixed": ["maximum"]}
+    [entry] = accept(tmp_path, "fixed")["findings"]
+    assert (entry["note"], entry["upstream"]) == ("gemeldet, später", "https://example.org/1")
+    assert run(tmp_path, FAULTY, "back", *GATE, status=1) == {"new": ["maximum"], "known": ["abs"]}
+
+
+def test_a_known_finding_that_spreads_or_worsens_is_new(tmp_path):
+    slightly = "def negative(x): return -x * x.dtype.type(1 + 1e-5)"
+    run(tmp_path, slightly, "first", status=1)
+    accept(tmp_path, "first")
+    assert run(tmp_path, slightly, "spread", *GATE, status=1, dtypes=("float32", "float64")) == {
+        "new": ["negative"]
+    }
+    worse = run(tmp_path, "def negative(x): return -x * 2", "worse", *GATE, status=1)
+    assert worse["new"] == ["negative"] and "fixed" not in worse
+
+
+def test_diff_calls_fixed_only_what_was_retested(tmp_path):
+    run(tmp_path, FAULTY, "old", status=1)
+    run(tmp_path, ONE_FIXED, "new", status=1)
+    run(tmp_path, ONE_FIXED, "part", "--op", "abs", status=1)
+    abs_, maximum = (finding["id"] for finding in findings(tmp_path / "old"))
+
+    def diff(old, new, status):
+        listed = json.loads(
+            opconform("diff", old, new, "--format", "json", cwd=tmp_path, status=status).stdout
+        )
+        return {name: ids for name, ids in listed.items() if ids}
+
+    assert diff("old", "new", 0) == {"known": [abs_], "fixed": [maximum]}
+    assert diff("old", "part", 0) == {"known": [abs_], "not_retested": [maximum]}
+    assert diff("new", "old", 1) == {"new": [maximum], "known": [abs_]}
+
+
+def test_accept_leaves_a_broken_baseline_as_it_is(tmp_path):
+    run(tmp_path, FAULTY, "first", status=1)
+    (tmp_path / "known.json").write_text('{"findings": [{"note": "keep me"')
+    said = opconform("accept", "first", *GATE, cwd=tmp_path, status=2).stderr
+    assert "known.json: not valid JSON at line 1" in said
+    assert "keep me" in (tmp_path / "known.json").read_text()
