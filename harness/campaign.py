@@ -129,7 +129,7 @@ class Campaign:
     def _store(self, result: TaskResult) -> list[Finding]:
         outcome = result.outcome.model_copy(update={"elapsed": time.time() - self.started})
         first_seen = {finding.id for finding in outcome.findings} - self.ledger.by_id.keys()
-        self.directory.write_parts(outcome.key, result.results, result.differences)
+        self.directory.write_parts(outcome.key, result.results, result.differences, result.accuracy)
         improved = self.ledger.enter(outcome)
         for finding in improved:
             self.directory.write_evidence(finding)
@@ -152,6 +152,8 @@ class Campaign:
                 "devices": list(dict.fromkeys(lane.device for lane in ran)),
                 "request": self.request,
                 "ops": [op.name for op in self.selection.ops],
+                "families": {op.name: op.family for op in self.selection.ops},
+                "op_dtypes": {op.name: self.selection.dtypes_of(op) for op in self.selection.ops},
                 "lanes": list(ledger.lanes.values()),
                 "hosts": list(ledger.hosts.values()),
                 "replayed": ledger.replayed,

@@ -1,7 +1,8 @@
 """What changed between two runs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+import pyarrow as pa
 import pyarrow.dataset as ds
 
 from .baseline import compare
@@ -29,7 +30,15 @@ def still_failing(
     gone = {finding.id for finding in before if not finding.flaky} - {finding.id for finding in after}
     if not gone - observed.keys():
         return observed
-    failed = _rows(old).to_table([*_CASE, "finding"], filter=ds.field("finding").isin(sorted(gone)))
+    return rerun(failing_cases(old, gone), new) | observed
+
+
+def failing_cases(shards: Sequence[RunDirectory], findings: Iterable[str]) -> pa.Table:
+    return _rows(shards).to_table([*_CASE, "finding"], filter=ds.field("finding").isin(sorted(findings)))
+
+
+def rerun(failed: pa.Table, new: Sequence[RunDirectory]) -> dict[str, bool]:
+    """For each finding of which the new run has judged a failing case again: whether one still fails."""
     again = _rows(new).to_table(
         [*_CASE, "verdict"], filter=ds.field("case_id").isin(failed["case_id"].unique())
     )
@@ -37,7 +46,7 @@ def still_failing(
     for row in failed.join(again, _CASE, join_type="inner").select(["finding", "verdict"]).to_pylist():
         if row["verdict"] in FAILURES or row["verdict"] == Verdict.PASS:
             retested[row["finding"]] = retested.get(row["finding"], False) or row["verdict"] in FAILURES
-    return retested | observed
+    return retested
 
 
 def _rows(shards: Sequence[RunDirectory]) -> ds.Dataset:

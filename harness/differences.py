@@ -35,7 +35,7 @@ class Differences:
             rows = (
                 [None] * size
                 if given is None
-                else [_comparable(outputs, i, a.outputs) for i, a in enumerate(given)]
+                else [comparable(outputs, i, a.outputs) for i, a in enumerate(given)]
             )
             ran = tuple(given is None or row is not None for row in rows)
             if any(ran):
@@ -72,7 +72,7 @@ class Differences:
         )
 
 
-def _comparable(outputs: Sequence[Output], index: int, buffers: Sequence[Buffer]) -> Sequence[Buffer] | None:
+def comparable(outputs: Sequence[Output], index: int, buffers: Sequence[Buffer]) -> Sequence[Buffer] | None:
     if len(buffers) != len(outputs):
         return None
     for output, (dtype, shape, _) in zip(outputs, buffers):

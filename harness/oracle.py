@@ -12,7 +12,7 @@ import numpy as np
 from .allowed import Allowed, distance
 from .answer import Answer, Status
 from .dtypes import FLOATS, Array, numpy_dtype, ulp
-from .membership import max_ulp, nearly, outside
+from .membership import grossness, max_ulp, outside
 from .program import DYNAMIC, Batch, Buffer, Shape, TensorType
 from .readings import flushings, outputs_if_valid, special_in, taint
 from .reference import evaluate_batch
@@ -38,6 +38,8 @@ class Judgement(NamedTuple):
     detail: str = ""
     misses: Sequence[Array] = ()
     """For a fault in the values, a mask of the elements outside their sets, per output."""
+    grades: Sequence[Array] = ()
+    """How far each of those is out, where 1 divides `imprecise` from `wrong`; zero for the others."""
 
 
 class Output:
@@ -129,7 +131,7 @@ class Expectation:
             for place, output in enumerate(self.outputs):
                 data = output.joined([None if done else a.outputs[place] for done, a in zip(early, answers)])
                 got = np.frombuffer(data, numpy_dtype(output.allowed.dtype))
-                errors, outside = _screen(output, got)
+                errors, outside = screen(output, got)
                 worst = np.maximum(worst, output.per_case(np.maximum, errors))
                 if outside.any():
                     suspect |= output.per_case(np.logical_or, outside)
@@ -217,7 +219,10 @@ class Expectation:
         ulps = max(max_ulp(part, array, kept) for part, array, kept in zip(allowed, got, judged_by))
         if not any(miss.any() for miss in misses):
             return Judgement(Verdict.PASS, ulps)
-        gross = [miss & ~nearly(part, array) for miss, part, array in zip(misses, allowed, got)]
+        grades = [
+            np.where(miss, grossness(part, array), 0) for miss, part, array in zip(misses, allowed, got)
+        ]
+        gross = [grade > 1 for grade in grades]
         verdict = Verdict.IMPRECISE
         if any(miss.any() for miss in gross):
             taints = self._tainted(index)
@@ -225,7 +230,7 @@ class Expectation:
                 (miss & ~mask).any() for miss, mask in zip(gross, taints)
             )
             verdict = Verdict.SPECIAL if excused else Verdict.WRONG
-        return Judgement(verdict, ulps, Symptom.VALUE, misses=misses)
+        return Judgement(verdict, ulps, Symptom.VALUE, misses=misses, grades=grades)
 
     def _misses(self, allowed: list[Allowed], got: list[Array], operands: list[Array]) -> list[Array]:
         misses = [outside(part, array) for part, array in zip(allowed, got)]
@@ -259,7 +264,7 @@ class Expectation:
         return self._taints[index]
 
 
-def _screen(output: Output, got: Array) -> tuple[Array, Array]:
+def screen(output: Output, got: Array) -> tuple[Array, Array]:
     """Each element's error in ULPs, and a mask that covers every element outside its set."""
     allowed = output.allowed
     if allowed.radius is None and got.tobytes() == output.rounded.tobytes():

@@ -98,6 +98,9 @@ class RunInfo(Record):
     request: Request
     ops: list[str]
     """Those that the request selected."""
+    families: dict[str, str] = Field(default_factory=dict)
+    op_dtypes: dict[str, list[str]] = Field(default_factory=dict)
+    """The family of each of them, and the dtypes that it was to run in."""
     lanes: list[LaneInfo]
     hosts: list[Host] = Field(default_factory=list)
     """The machines that ran tasks."""
@@ -135,6 +138,7 @@ class RunDirectory:
         self.path = path
         self.results = path / "results.parquet"
         self.differences = path / "differences.parquet"
+        self.accuracy = path / "accuracy.parquet"
         self.report = path / "report.html"
         self._journal = path / "journal.jsonl"
 
@@ -176,10 +180,12 @@ class RunDirectory:
         write_json(self.folder(finding) / "case.json", finding.case)
         write_atomically(self.folder(finding) / "repro.py", finding.script)
 
-    def write_parts(self, key: str, results: bytes, differences: bytes) -> None:
+    def write_parts(self, key: str, results: bytes, differences: bytes, accuracy: bytes = b"") -> None:
         """A task that runs again replaces its parts, so that no row is there twice."""
         write_atomically(self.results / f"{key}.parquet", results)
         write_atomically(self.differences / f"{key}.parquet", differences)
+        if accuracy:
+            write_atomically(self.accuracy / f"{key}.parquet", accuracy)
 
     def commit(self, outcome: Outcome) -> None:
         """Mark a task as done."""

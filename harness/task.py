@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from .accuracy import Accuracy
 from .answer import Answer, Reply, Status
 from .casefile import case_from
 from .differences import Differences
@@ -67,6 +68,7 @@ class TaskResult:
     outcome: Outcome
     results: bytes
     differences: bytes
+    accuracy: bytes = b""
 
 
 @dataclass
@@ -105,6 +107,7 @@ class _Work:
         self.task = task
         self.rows = Rows()
         self.differences = Differences()
+        self.accuracy = Accuracy()
         self.tally: Counter[tuple[str, str, str, Verdict]] = Counter()
         self.bugs: list[str] = []
         self.notes: list[str] = []
@@ -142,7 +145,7 @@ class _Work:
             bugs=list(dict.fromkeys(self.bugs))[:5],
             notes=self.notes,
         )
-        return TaskResult(outcome, self.rows.part(), self.differences.part())
+        return TaskResult(outcome, self.rows.part(), self.differences.part(), self.accuracy.part())
 
     @contextmanager
     def _guard(self, work: LaneWork | None = None) -> Iterator[None]:
@@ -185,6 +188,7 @@ class _Work:
         for trial in trials:
             if len(trial.answers) > len(self.task.references):
                 self.differences.add(trial.expectation, trial.answers)
+                self.accuracy.add(trial.expectation, trial.answers)
 
     def _takes(self, work: LaneWork, item: Item) -> bool:
         program = item.batch.program
