@@ -59,7 +59,7 @@ def _text(model: onnx.ModelProto) -> str:
     for tensor in model.graph.initializer:
         array = onnx.numpy_helper.to_array(tensor)
         if array.dtype.kind == "c":
-            parts = ",".join(map(repr, array.ravel().view(array.real.dtype).tolist()))
+            parts = ",".join(map(repr, array.ravel().view(np.finfo(array.dtype).dtype).tolist()))
             text = text.replace(f" {tensor.name} = ...", f" {tensor.name} = {{{parts}}}")
     return text
 

@@ -85,7 +85,7 @@ def right_shift(g: Graph, x: Value, y: Value | int) -> Value:
     return g.op("BitShift", x, y, direction="RIGHT")
 
 
-table.lacks("expm1", "log1p", reason="ONNX adds it in opset 29, which ONNX Runtime does not read")
+table.lacks("expm1", "log1p", reason="ONNX adds it in opset 29, which is newer than its consumers read")
 table.lacks("logaddexp", reason="ONNX has no such op, and Log of a sum of Exp overflows")
 table.lacks("mvlgamma", "mvlgamma_grad", reason="ONNX has no gamma functions")
 table.lacks("check_numerics", reason="ONNX has no op that raises")

@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 
 from ....harness.lowering import Lowerings
@@ -21,7 +23,7 @@ def batch_norm(
     return g.op("BatchNormalization", x, weight, bias, mean, var, epsilon=float(eps))
 
 
-def _normalise(g: Graph, op: str, x: Value, *affine: Value | None, eps: float, **attrs: int) -> Value:
+def _normalise(g: Graph, op: str, x: Value, *affine: Value | None, eps: float, **attrs: Any) -> Value:
     """Statistics are float32 unless `stash_type` says otherwise, even for float64."""
     stash = ELEMENT_TYPES[x.dtype] if x.dtype == "float64" else None
     return g.op(op, x, *affine, epsilon=float(eps), stash_type=stash, **attrs)

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from typing import Any
 
 from ....harness.lowering import Lowerings
 from ..graph import Graph, Ints, Value
@@ -13,7 +14,7 @@ def _layer(
     x: Value,
     states: Sequence[Value],
     parameters: Sequence[Value],
-    **attrs: int,
+    **attrs: Any,
 ) -> list[Value]:
     """ONNX has its own order of gates, one bias for both products, and an axis of directions."""
     hidden = states[0].shape[1]
