@@ -31,15 +31,15 @@ def outside(allowed: Allowed, got: Array) -> Array:
     return np.asarray(~(within | flushed | free | (np.isnan(wide) & np.isnan(allowed.value))))
 
 
-def nearly(allowed: Allowed, got: Array) -> Array:
-    """A mask of the floats that are close enough to be `imprecise`."""
+def grossness(allowed: Allowed, got: Array) -> Array:
+    """Each element's error, in units of the most that is still `imprecise`."""
     if allowed.dtype not in FLOATS:
-        return np.zeros(got.shape, bool)
+        return np.full(got.shape, np.inf)
     reach = np.maximum(2.0**-10 * np.maximum(1, np.abs(allowed.value)), 16 * allowed.error)
     if allowed.slack is not None:
         reach = np.maximum(reach, allowed.slack)
     gap = np.abs(got.astype(allowed.value.dtype) - allowed.value)
-    return np.asarray((gap <= reach) & (reach < np.inf))
+    return np.where(reach < np.inf, np.fmin(gap / reach, np.inf), np.inf)
 
 
 def max_ulp(allowed: Allowed, got: Array, where: Array) -> float:

@@ -82,7 +82,7 @@ class Rows:
                 reply.compile_seconds,
             )
         )
-        verdicts, ulps, _, details, _ = zip(*judgements)
+        verdicts, ulps, _, details, *_ = zip(*judgements)
         columns = {
             "case_id": batch.case_ids,
             "verdict": verdicts,

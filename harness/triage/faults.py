@@ -14,7 +14,7 @@ from ..verdict import RANK, Verdict
 from .chains import shortest_chain
 from .diagnose import ANY_INPUT, PREVIOUS_CALL, Diagnosis, diagnose
 from .moves import structural_features
-from .probe import Failure, Prober, Route, Sketch, signature_of
+from .probe import Failure, Prober, Route, Sketch, first_like, signature_of
 from .spread import affected_dtypes
 from .value_features import VALUE_FEATURES, value_features, without
 
@@ -191,7 +191,7 @@ class Triage:
             known = next((e for e in alike if e.value_feature == feature), None)
             if known is not None and feature in features:
                 gone.add(feature)
-                remaining = self._again_without(failure, gone, 2)
+                remaining = self._again_without(failure, gone)
                 if remaining is None:
                     return known, failure
                 failure = remaining
@@ -208,14 +208,19 @@ class Triage:
         if not features & set(VALUE_FEATURES):
             self._fails_on_plain[key] = True
         elif key not in self._fails_on_plain:
-            self._fails_on_plain[key] = self._again_without(failure, set(VALUE_FEATURES), 6) is not None
+            self._fails_on_plain[key] = (
+                self._again_without(failure, set(VALUE_FEATURES), loosely=True) is not None
+            )
         return self._fails_on_plain[key]
 
-    def _again_without(self, failure: Failure, features: set[str], count: int) -> Failure | None:
+    def _again_without(
+        self, failure: Failure, features: set[str], *, loosely: bool = False
+    ) -> Failure | None:
         if time.time() > self.deadline:
             return None
-        variants = without(failure.case, features, count, self._rng)
-        return self.prober.again(Sketch.of(failure).with_values(variants), failure)
+        variants = without(failure.case, features, 6, self._rng)
+        failures = self.prober.attempt(Sketch.of(failure).with_values(variants))
+        return first_like(failures, failure, loosely=loosely)
 
     def _id(self, diagnosis: Diagnosis) -> str:
         failure, lane = diagnosis.failure, self.prober.runner.lane
@@ -223,7 +228,9 @@ class Triage:
         # Which inputs show a small rounding error is mostly luck, so an op's imprecision is one finding.
         cause = "precision" if failure.verdict is Verdict.IMPRECISE and first not in _LOOSE else first
         ops, lowering = failure.batch.program.ops, "+".join(failure.route)
-        return finding_id(lane.name, lane.device, ops, lowering, failure.kind, cause)
+        # A wrong axis gives a wrong shape or, where the extents are equal, wrong values.
+        kind = str(Symptom.VALUE) if failure.kind == Symptom.SHAPE else failure.kind
+        return finding_id(lane.name, lane.device, ops, lowering, kind, cause)
 
     def _add(self, identifier: str, diagnosis: Diagnosis) -> Explanation:
         failure, program = diagnosis.failure, diagnosis.failure.batch.program

@@ -4,9 +4,9 @@ They know no op. Most of what they propose for an op with tied operands is inval
 before anything runs.
 """
 
-import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,8 +89,8 @@ def _elementwise(sketch: Sketch, failure: Failure) -> Iterator[Move]:
     if full in ((), (1,)) or 0 in full:
         return
     spread = {name: np.broadcast_to(stack[0, ...], full) for name, stack in sketch.stacks.items()}
-    missed = [np.flatnonzero(miss) for miss in failure.judgement.misses if miss.shape == full]
-    picks = np.concatenate([*missed, np.arange(math.prod(full))])[:_ROWS]
+    grades = sum((grade for grade in failure.judgement.grades if grade.shape == full), np.zeros(full))
+    picks = np.argsort(-grades, axis=None, kind="stable")[:_ROWS]
     yield Move(sketch.with_values({name: a.reshape(-1, 1)[picks] for name, a in spread.items()}))
     if len(full) > 1 or len(shapes) > 1:
         if len(shapes) > 1:
@@ -167,7 +167,7 @@ def _subgroups(alike: list[Axis], sketch: Sketch) -> list[list[Axis]]:
 
 def _notable_positions(sketch: Sketch, failure: Failure) -> dict[int, list[int]]:
     """By extent, the positions on such an axis of a wrong output and of each operand's most extreme value."""
-    marks = [miss for miss in failure.judgement.misses if miss.any()]
+    marks = [grade for grade in failure.judgement.grades if grade.any()]
     for stack in sketch.stacks.values():
         if stack.size and dtype_name(stack.dtype) in FLOATS:
             marks.append(np.abs(stack[0, ...].astype(np.float64)))
@@ -183,24 +183,25 @@ def _cut(sketch: Sketch, lengths: Mapping[Axis, int], notable: Mapping[int, list
     stacks = {}
     for name in {name for name, _ in lengths}:
         array = sketch.stacks[name][0, ...]
-        rows = _ROWS if array.size < 20_000 else 3
-        index = np.ix_(
-            range(rows), *(range(lengths.get((name, axis), n)) for axis, n in enumerate(array.shape))
-        )
-        picks = [
-            index[axis + 1] + _starts(n, lengths.get((name, axis), n), notable.get(n, []))[index[0]]
-            for axis, n in enumerate(array.shape)
-        ]
+        rows = _ROWS if array.size < 20_000 else 4
+        picks = []
+        for axis, extent in enumerate(array.shape):
+            kept = _kept(extent, lengths.get((name, axis), extent), tuple(notable.get(extent, ())))[:rows]
+            picks.append(kept.reshape(rows, *(1,) * axis, kept.shape[1], *(1,) * (array.ndim - axis - 1)))
         stacks[name] = array[tuple(picks)]
     rows = min(map(len, stacks.values()))
     return sketch.with_values({name: stack[:rows] for name, stack in stacks.items()})
 
 
-def _starts(extent: int, length: int, notable: list[int]) -> Array:
+@lru_cache(maxsize=256)
+def _kept(extent: int, length: int, notable: tuple[int, ...]) -> Array:
+    """Rows of positions that a shorter axis keeps: runs around the notable ones and at the ends, then any."""
     last = extent - length
-    around = [start for position in notable[:3] for start in (position - length + 1, position)]
-    spread = [(step * 7 + extent) * (step + 3) % (last + 1) for step in range(_ROWS)]
-    return np.clip([*around[:1], last, 0, *around[1:], *spread][:_ROWS], 0, last)
+    around = [start for position in notable[:2] for start in (position - length + 1, position)]
+    starts = np.unique(np.clip([0, last, *around], 0, last))[::-1]
+    chances = np.random.default_rng(extent).random((_ROWS - len(starts), extent))
+    chances[::2, list(notable[:length])] = -1
+    return np.concatenate([starts[:, None] + np.arange(length), np.sort(np.argsort(chances)[:, :length])])
 
 
 def _lower_rank(sketch: Sketch) -> Iterator[Move]:

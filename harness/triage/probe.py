@@ -21,6 +21,8 @@ from ..verdict import FAILURES, RANK, Verdict
 
 Route = tuple[str, ...]
 
+_NEARLY_WRONG = 1 / 16
+
 _PARTICULARS = re.compile(
     r"0x\w+|\[[^\[\]]*\]|\([^()]*\)|\{[^{}]*\}|u?int\d*|b?float\d*|double|half|bool|[^a-z]"
 )
@@ -57,6 +59,16 @@ class Failure:
     @cached_property
     def signature(self) -> tuple[str, str]:
         return signature_of(self.kind, self.judgement.detail)
+
+    @cached_property
+    def grade(self) -> float:
+        """How far its worst element is out, where 1 divides `imprecise` from `wrong`."""
+        return max((float(grade.max(initial=0)) for grade in self.judgement.grades), default=np.inf)
+
+    def resembles(self, other: "Failure") -> bool:
+        """Like `stands_for`, but an error just short of `wrong` will do: luck decides which side it is on."""
+        near = self.verdict is Verdict.IMPRECISE and self.grade > _NEARLY_WRONG
+        return self.stands_for(other) or (near and self.signature == other.signature)
 
     def stands_for(self, other: "Failure") -> bool:
         """Whether it fails as the other does, so that an experiment has not slipped to another fault."""
@@ -150,8 +162,9 @@ class Prober:
         return self._judged(case.batch, route, [self.runner.run_afresh(case, route)], Expectation(case.batch))
 
 
-def first_like(failures: Sequence[Failure] | None, like: Failure) -> Failure | None:
-    return next((failure for failure in failures or () if failure.stands_for(like)), None)
+def first_like(failures: Sequence[Failure] | None, like: Failure, *, loosely: bool = False) -> Failure | None:
+    tests = (Failure.stands_for, Failure.resembles)[: 1 + loosely]
+    return next((failure for test in tests for failure in failures or () if test(failure, like)), None)
 
 
 def _refitted(sketch: Sketch, batch: Batch) -> Sketch:

@@ -15,6 +15,10 @@ up to 11). `ties` also covers whole numbers and halves, where rounding ties."""
 
 _PLAIN_FLOAT, _PLAIN_INTEGER = 8, 11
 
+_KINDS = 6
+_APART, _ORDERED, _NUDGED, _ANEW, _MOVED = range(1, _KINDS)
+"""The kinds of variant, which come in turn after the one that changes least."""
+
 
 def main_values(case: Case) -> dict[str, Array]:
     """The numeric operands that are not indices or masks."""
@@ -78,43 +82,50 @@ def _tied(values: Mapping[str, Array]) -> dict[str, Array]:
 def without(case: Case, features: Collection[str], count: int, rng: Generator) -> dict[str, Array]:
     """`count` variants of the main operands, none with any of the features.
 
-    The first half change only the elements that have one. The others also move and nudge the rest, so that a
-    failure which needs no such feature, but some luck, recurs as well.
+    Some change only the elements that have one. Others keep just the order of the values, or move and nudge
+    them, or start anew, so that a failure which needs no such feature, but some luck, recurs as well.
     """
     values = main_values(case)
-    shared = rng.random((count, 1))
+    if not values:
+        return {}
     with np.errstate(all="ignore"):
-        variants = {name: _replaced(array, features, shared, rng) for name, array in values.items()}
+        wide = {name: array.astype(np.float64) for name, array in values.items()}
+        distinct = np.unique(np.concatenate(list(wide.values()), axis=None))
+        # Equal values get equal stand-ins, which keeps the ties between them.
+        chances = rng.random((count, len(distinct)))
+        chances[_ORDERED::_KINDS].sort(axis=1)
+        variants = {
+            name: _variants(array, chances[:, np.searchsorted(distinct, wide[name].ravel())], features, rng)
+            for name, array in values.items()
+        }
         if "ties" in features:
             for row in range(count):
                 _untie({name: stack[row, ...] for name, stack in variants.items()}, rng)
     return variants
 
 
-def _replaced(array: Array, features: Collection[str], shared: Array, rng: Generator) -> Array:
-    count, is_float = len(shared), _is_float(array)
+def _variants(array: Array, chances: Array, features: Collection[str], rng: Generator) -> Array:
+    count, is_float = len(chances), _is_float(array)
     stack = np.tile(array.reshape(1, -1), (count, 1))
-    gentle = (count + 1) // 2
-    stack[gentle::2] = rng.permuted(stack[gentle::2], axis=1)
+    for kind in (_APART, _ANEW):
+        chances[kind::_KINDS] = rng.random(chances[kind::_KINDS].shape)
+    plain = np.exp2(6 * chances - 3) if is_float else np.floor(1 + chances * _PLAIN_INTEGER)
+    moved = stack[_MOVED::_KINDS]
+    moved[:] = rng.permuted(moved, axis=1)
     if is_float:
-        stack[gentle:] = stack[gentle:].astype(np.float64) * rng.uniform(0.5, 1, stack[gentle:].shape)
-    wide = stack.astype(np.float64)
-    masks = _masks(wide, is_float)
-    # In every other variant equal values get equal stand-ins, which keeps the ties between them.
-    chance = rng.random(stack.shape)
-    chance[::2] = (np.nan_to_num(np.log1p(np.abs(wide[::2])), posinf=0) * 977 + shared[::2]) % 1
-    plain = np.exp2(6 * chance - 3) if is_float else np.floor(1 + chance * _PLAIN_INTEGER)
-    if "magnitude" not in features and is_float:
-        plain[1::4] = np.where(
-            masks["infinity"][1::4], float(float_format(dtype_name(array.dtype)).max), plain[1::4]
-        )
-    negative = masks["negative"] if stack.dtype.kind != "u" and "negative" not in features else False
-    gone = np.logical_or.reduce(
-        [
-            np.zeros(stack.shape, bool),
-            *(masks[name] for name in masks if name in features and name != "negative"),
-        ]
-    )
+        for nudged in (stack[_NUDGED::_KINDS], moved):
+            nudged[:] = nudged.astype(np.float64) * rng.uniform(0.5, 1, nudged.shape)
+    masks = _masks(stack.astype(np.float64), is_float)
+    gone = np.zeros(stack.shape, bool)
+    for name in (masks.keys() & features) - {"negative"}:
+        gone |= masks[name]
+    negative = masks["negative"] & ("negative" not in features)
+    for kind in (_ORDERED, _ANEW):
+        gone[kind::_KINDS] |= np.isfinite(stack[kind::_KINDS])
+        negative[kind::_KINDS] = False
+    if is_float and "magnitude" not in features:
+        largest = float(float_format(dtype_name(array.dtype)).max)
+        plain[_APART::_KINDS][masks["infinity"][_APART::_KINDS]] = largest
     stack = np.where(gone, np.where(negative, -plain, plain).astype(stack.dtype), stack)
     if "negative" in features:
         stack = np.where(stack < 0, -stack if is_float else np.maximum(-stack, ~stack), stack)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ..casefile import case_data
-from ..dtypes import FLOATS
 from ..findings import FLAKY, Finding, in_order
 from ..oracle import Expectation, Symptom
 from ..program import Case
@@ -79,15 +78,15 @@ def _with_evidence(finding: Finding, runner: Runner, case: Case, failure: Failur
 
 def describe(failure: Failure, expected: Sequence[np.ndarray]) -> str:
     judgement = failure.judgement
-    for miss, wanted, buffer in zip(judgement.misses, expected, failure.answer.outputs):
-        if miss.any():
-            place = tuple(np.argwhere(miss)[0].tolist())
+    for grade, wanted, buffer in zip(judgement.grades, expected, failure.answer.outputs):
+        if grade.any() and grade.max() == failure.grade:
+            place = tuple(map(int, np.unravel_index(grade.argmax(), grade.shape)))
             got, right = (plain(np.asarray(array[place])) for array in (buffer.array(), wanted))
-            where = f" at {list(place)}" if miss.size > 1 else ""
-            far = buffer.dtype not in FLOATS or failure.verdict is not Verdict.IMPRECISE
-            return f"It gives {got} instead of {right}{where}" + (
-                "." if far else f", up to {judgement.max_ulp:.3g} ULP off."
-            )
+            if got == right:
+                return f"It gives {_text(buffer.array()):.120}, which is none of the right answers."
+            where = f" at {list(place)}" if grade.size > 1 else ""
+            off = f", up to {judgement.max_ulp:.3g} ULP off" if failure.verdict is Verdict.IMPRECISE else ""
+            return f"It gives {got} instead of {right}{where}{off}."
     return " ".join(judgement.detail.split())[:200]
 
 
