@@ -35,6 +35,8 @@ def _draw_widths(d: Draw, extent: int, mode: str, crops: bool) -> tuple[int, int
 
 def _draw_pad(d: Draw) -> Call:
     x = d.first(min_rank=1)
+    if x.rank > 1 and x.shape[-1] == 1 and d.chance(0.4):  # a column that grows has kernels of its own
+        return call(x, pad_width=(*[(0, 0)] * (x.rank - 1), (0, d.integer(1, 8))))
     mode = d.choice(("constant", "reflect", "constant", "symmetric"))
     crops, widths = d.chance(0.3), [(0, 0)] * x.rank
     # Many kernels serve only the trailing axes, where an image's height and width are.
