@@ -18,7 +18,7 @@ pynative = Backend(
     distributions=("mindspore",),
     extra="mindspore",
     modules=("mindspore",),
-    # Quiet about deprecated primitives, and deaf to a shell's settings that would turn `jit` off or loosen it.
+    # No warnings of deprecated primitives, and no setting of the user's that turns `jit` off or loosens it.
     environment={"GLOG_v": "3", "MS_JIT": "1", "MS_DEV_JIT_SYNTAX_LEVEL": "0"},
     devices=("cpu", "cuda"),
     default=True,
@@ -31,5 +31,5 @@ graph = replace(
     engine=GraphEngine,
     default=False,
     plain="mindspore",
-    examples=8,
+    examples=4,
 )

@@ -18,15 +18,15 @@ _CAST = {
         mish pow prod real reciprocal reverse_sequence rms_norm round scaled_dot_product_attention softplus
         strided_slice_grad sum tanh update_cache var vector_norm
         broadcast_to/DynamicBroadcastTo gru/default gru_grad/default masked_select_grad/summed pad/Pad
-    """.split(),
+    """,
     "float64": """
         coalesce fill_diagonal log_softmax logspace lstm lstm_grad mish softplus sort update_cache var
         arange/default broadcast_to/DynamicBroadcastTo depth_to_space/DepthToSpace
-    """.split(),
+    """,
     "int16": """
         diag update_cache fmod/Mod broadcast_to/DynamicBroadcastTo strided_slice_grad/SliceGrad
-    """.split(),
-    "int64": ["strided_slice_grad/SliceGrad"],
+    """,
+    "int64": "strided_slice_grad/SliceGrad",
 }
 """By dtype: ops, or `op/lowering` where only that lowering is cast."""
 
@@ -35,7 +35,7 @@ def require_kernels(program: Program, lowerings: Sequence[Lowering]) -> None:
     """Decline a program that MindSpore would compute in another dtype."""
     for node, lowering in zip(program.nodes, lowerings):
         for dtype in _dtypes_of(program, node):
-            if {node.op, f"{node.op}/{lowering.name}"} & set(_CAST.get(dtype, ())):
+            if {node.op, f"{node.op}/{lowering.name}"} & set(_CAST.get(dtype, "").split()):
                 raise NotImplementedError(
                     f"MindSpore has no {dtype} CPU kernel for {node.op}: it computes in {_STAND_INS[dtype]}"
                 )

@@ -10,6 +10,7 @@ from ...harness.dtypes import Array, numpy_dtype
 from ...harness.errors import CannotRun
 from ...harness.lowering import Lowering, interpret
 from ...harness.program import Program
+from ...harness.runner.blame import FrameworkFailure
 from ...harness.source import Source, array_literal
 from .casts import require_kernels
 from .framework import Tensor, ms
@@ -27,6 +28,8 @@ with contextlib.suppress(SystemError, ImportError):  # raised once under NumPy 2
 
 
 def to_array(tensor: Tensor) -> Array:
+    if isinstance(tensor, int | float):
+        raise FrameworkFailure(f"MindSpore gave a Python {type(tensor).__name__} in place of a tensor")
     if tensor.dtype == ms.bfloat16:  # `asnumpy` refuses it under NumPy 2
         return np.frombuffer(tensor.get_bytes(), numpy_dtype("bfloat16")).reshape(tensor.shape)
     return tensor.asnumpy()

@@ -2,6 +2,7 @@
 
 import importlib.util
 import itertools
+import math
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -12,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ...harness.dtypes import numpy_dtype
+from ...harness.dtypes import float_format, numpy_dtype
 from ...harness.lowering import LazyModule, Lowering
 from ...harness.program import Program
 from ...harness.source import Source
@@ -23,6 +24,15 @@ jit: Any = LazyModule("mindspore.graph.api")
 
 _PYTHON_NODES = (b"PyExecute", b"PyInterpret", b"PyFunc")
 _serial = itertools.count()
+
+
+def _fits_jit(value: object) -> bool:
+    """`jit` reads the digits of an integer as an int64, and gives a float the range of float32."""
+    if isinstance(value, tuple):
+        return all(map(_fits_jit, value))
+    if isinstance(value, float) and math.isfinite(value) and value:
+        return float_format("float32").tiny <= abs(value) <= float_format("float32").max
+    return not isinstance(value, int) or abs(value) < 2**63
 
 
 def _define_graph(source: Source, program: Program, lowerings: Sequence[Lowering]) -> None:
@@ -66,6 +76,7 @@ class _Graph:
     def __call__(self, *inputs: Tensor) -> Sequence[Tensor]:
         executor, self._executor = self._executor or self._compile(), None
         results = executor(*inputs)
+        jit._pynative_executor.sync()  # a graph runs on another thread, even when launches block
         self._executor = executor
         return results
 
@@ -74,6 +85,8 @@ class GraphEngine(PynativeEngine):
     def _runnable(
         self, program: Program, lowerings: Sequence[Lowering], constants: dict[str, Tensor]
     ) -> Callable[..., Sequence[Tensor]]:
+        if not all(_fits_jit(value) for node in program.nodes for value in node.attrs.values()):
+            raise NotImplementedError("an attribute is out of the range of jit's Python numbers")
         source = Source()
         _define_graph(source, program, lowerings)
         module = _import_source(source)
@@ -88,4 +101,6 @@ class GraphEngine(PynativeEngine):
         for constant in constants:
             source.add_block(constant)
         _define_graph(source, program, lowerings)
-        return [f"[{', '.join(program.outputs)}] = ms.jit(graph, fullgraph=True)({', '.join(program.inputs)})"]
+        return [
+            f"[{', '.join(program.outputs)}] = ms.jit(graph, fullgraph=True)({', '.join(program.inputs)})"
+        ]

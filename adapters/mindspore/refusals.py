@@ -20,6 +20,7 @@ _REFUSALS = (
     # Limits on attributes and ranks.
     r"the sum of the pads in the two directions should be less than or equal to",
     r"the rank of images must be in",
+    r"the number of input tensors must be greater than 1",
     r"the 'maxlen' must be in range of",
     r"doesn't support input shape's size as 0",
     r"delta cannot be (positive|negative) when limit",

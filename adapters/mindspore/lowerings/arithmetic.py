@@ -45,8 +45,7 @@ _SCALAR_DTYPES = ("float32", "float16", "int8", "int16", "int32", "int64", "uint
 
 def _has_scalar(site: Site) -> bool:
     """Whether the operand that `with_number` picks is a constant, and survives as a Python number."""
-    x, y = site.operands
-    position = 1 if y.rank == 0 else 0
+    position = 1 if site.operands[1].rank == 0 else 0
     scalar = site.operands[position]
     return scalar.rank == 0 and site.constant[position] and scalar.dtype in _SCALAR_DTYPES
 

@@ -2,7 +2,7 @@
 
 from ....harness.lowering import Lowerings
 from ..framework import Ints, Tensor, array_ops, ms, ops
-from .dialect import dtype_named, outputs
+from .dialect import bare_if_single, dtype_named
 
 table = Lowerings()
 
@@ -62,7 +62,7 @@ def logspace(*, start: float, stop: float, num: int, base: float, dtype: str) ->
 
 @table.lowers("meshgrid")
 def meshgrid(*vectors: Tensor, indexing: str) -> Tensor | tuple[Tensor, ...]:
-    return outputs(ops.meshgrid(*vectors, indexing=indexing))
+    return bare_if_single(ops.meshgrid(*vectors, indexing=indexing))
 
 
 @table.lowers("sequence_mask")

@@ -25,7 +25,7 @@ def dtype_named(name: str) -> Any:
     return getattr(ms, "bool_" if name == "bool" else name)
 
 
-def outputs(parts: tuple[Tensor, ...]) -> Tensor | tuple[Tensor, ...]:
+def bare_if_single(parts: tuple[Tensor, ...]) -> Tensor | tuple[Tensor, ...]:
     """A node with one output gives it bare."""
     return parts if len(parts) > 1 else parts[0]
 

@@ -76,9 +76,9 @@ def interpolate(x: Tensor, *, size: Ints, mode: str, align_corners: bool) -> Ten
 
 @table.lowers("affine_grid_grad")
 def affine_grid_grad(grad: Tensor, *, align_corners: bool) -> Tensor:
-    return grad_ops.AffineGridGrad(align_corners)(grad, (grad.shape[0], 1) + grad.shape[1:-1])
+    return grad_ops.AffineGridGrad(align_corners)(grad, (grad.shape[0], 1, *grad.shape[1:-1]))
 
 
 @table.lowers("extract_volume_patches")
 def extract_volume_patches(x: Tensor, *, kernel_size: Ints, stride: Ints, padding: str) -> Tensor:
-    return ops.ExtractVolumePatches((1, 1) + kernel_size, (1, 1) + stride, padding.upper())(x)
+    return ops.ExtractVolumePatches((1, 1, *kernel_size), (1, 1, *stride), padding.upper())(x)

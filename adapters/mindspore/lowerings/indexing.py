@@ -34,8 +34,8 @@ def gather_elements(x: Tensor, indices: Tensor, *, axis: int) -> Tensor:
     axis = axis % x.ndim
     shape = [indices.shape[a] if x.shape[a] == 1 else x.shape[a] for a in range(x.ndim)]
     before, after = tuple(shape[:axis]), tuple(shape[axis + 1 :])
-    x = ops.broadcast_to(x, before + (x.shape[axis],) + after)
-    indices = ops.broadcast_to(indices, before + (indices.shape[axis],) + after)
+    x = ops.broadcast_to(x, (*before, x.shape[axis], *after))
+    indices = ops.broadcast_to(indices, (*before, indices.shape[axis], *after))
     return ops.gather_elements(x, axis, from_front(indices, x.shape[axis]))
 
 
@@ -54,7 +54,9 @@ def unravel_index(indices: Tensor, *, shape: Ints) -> Tensor:
 @table.lowers("slice_like", composed=True)
 def slice_like(x: Tensor, like: Tensor, *, axes: Ints | None) -> Tensor:
     cut = list(range(like.ndim)) if axes is None else [axis % x.ndim for axis in axes]
-    return ops.slice(x, (0,) * x.ndim, tuple([like.shape[a] if a in cut else x.shape[a] for a in range(x.ndim)]))
+    return ops.slice(
+        x, (0,) * x.ndim, tuple([like.shape[a] if a in cut else x.shape[a] for a in range(x.ndim)])
+    )
 
 
 def clamped(bound: int, extent: int, step: int) -> int:

@@ -42,7 +42,9 @@ def batch_norm(x: Tensor, mean: Tensor, var: Tensor, weight: Tensor, bias: Tenso
 
 
 @table.lowers("group_norm")
-def group_norm(x: Tensor, weight: Tensor = None, bias: Tensor = None, *, num_groups: int, eps: float) -> Tensor:
+def group_norm(
+    x: Tensor, weight: Tensor = None, bias: Tensor = None, *, num_groups: int, eps: float
+) -> Tensor:
     return ops.group_norm(x, num_groups, weight, bias, eps)
 
 
@@ -67,7 +69,9 @@ def rms_norm(x: Tensor, weight: Tensor = None, *, normalized_shape: Ints, eps: f
 def attention(
     query: Tensor, key: Tensor, value: Tensor, mask: Tensor = None, *, is_causal: bool, scale: float | None
 ) -> Tensor:
-    factor = ms.Tensor(query.shape[-1] ** -0.5 if scale is None else scale, query.dtype)
+    factor = (
+        ops.rsqrt(ms.Tensor(query.shape[-1], query.dtype)) if scale is None else ms.Tensor(scale, query.dtype)
+    )
     scores = ops.matmul(query, ops.swapaxes(key, -1, -2)) * factor
     if is_causal:
         mask = ops.tril(ops.ones(scores.shape[-2:], ms.bool_))

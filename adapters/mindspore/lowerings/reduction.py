@@ -69,5 +69,5 @@ def cumsum(x: Tensor, *, axis: int | None, include_initial: bool) -> Tensor:
     axis = 0 if axis is None else axis % x.ndim
     y = ops.CumSum()(x, axis)
     if include_initial:
-        return ops.concat((ops.zeros(x.shape[:axis] + (1,) + x.shape[axis + 1 :], x.dtype), y), axis)
+        return ops.concat((ops.zeros((*x.shape[:axis], 1, *x.shape[axis + 1 :]), x.dtype), y), axis)
     return y

@@ -16,7 +16,9 @@ def lstm(
 
 
 @table.lowers("gru", composed=True, note=_CELL_BY_CELL)
-def gru(x: Tensor, h0: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Tensor, b_hh: Tensor) -> tuple[Tensor, Tensor]:
+def gru(
+    x: Tensor, h0: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Tensor, b_hh: Tensor
+) -> tuple[Tensor, Tensor]:
     return rnn_layers._DynamicGRUCPUGPU()(x, h0, None, w_ih, w_hh, b_ih, b_hh)
 
 

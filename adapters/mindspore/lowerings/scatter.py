@@ -10,7 +10,15 @@ from .dialect import from_front
 
 table = Lowerings()
 
-ENDINGS = {"none": "Update", "add": "Add", "sub": "Sub", "mul": "Mul", "div": "Div", "max": "Max", "min": "Min"}
+ENDINGS = {
+    "none": "Update",
+    "add": "Add",
+    "sub": "Sub",
+    "mul": "Mul",
+    "div": "Div",
+    "max": "Max",
+    "min": "Min",
+}
 
 
 def _reducing(*reductions: str, also: Callable[[Site], bool] = lambda site: True) -> Callable[[Site], bool]:

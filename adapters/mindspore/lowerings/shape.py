@@ -1,6 +1,6 @@
 from ....harness.lowering import Lowerings, Site
 from ..framework import Ints, Tensor, array_ops, grad_ops, inner_ops, ms, ops
-from .dialect import long, outputs, permutation
+from .dialect import bare_if_single, long, permutation
 
 table = Lowerings()
 
@@ -101,19 +101,19 @@ def pack(*parts: Tensor, axis: int) -> Tensor:
 
 @table.lowers("unstack", "Unstack")
 def unstack(x: Tensor, *, axis: int) -> Tensor | tuple[Tensor, ...]:
-    return outputs(ops.Unstack(axis)(x))
+    return bare_if_single(ops.Unstack(axis)(x))
 
 
 @table.lowers("unstack", "Unpack")
 def unpack(x: Tensor, *, axis: int) -> Tensor | tuple[Tensor, ...]:
-    return outputs(ops.Unpack(axis)(x))
+    return bare_if_single(ops.Unpack(axis)(x))
 
 
 @table.lowers("split")
 def split(x: Tensor, *, indices_or_sections: int | Ints, axis: int) -> Tensor | tuple[Tensor, ...]:
     if isinstance(indices_or_sections, int):
-        return outputs(ops.Split(axis, indices_or_sections)(x))
-    return outputs(ops.tensor_split(x, indices_or_sections, axis))
+        return bare_if_single(ops.Split(axis, indices_or_sections)(x))
+    return bare_if_single(ops.tensor_split(x, indices_or_sections, axis))
 
 
 @table.lowers("shape")
