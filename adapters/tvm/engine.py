@@ -34,7 +34,8 @@ class TvmEngine(Engine):
         """Add the code for `module` to the source, without running it. Returns the expression to evaluate."""
 
     def compile(self, program: Program, lowerings: Sequence[Lowering]) -> Executable:
-        executable = compile_for(self.module(program, lowerings), self._target)
+        with self._target:  # a lowering may pick a TOPI op by it
+            executable = compile_for(self.module(program, lowerings), self._target)
         main = relax.VirtualMachine(executable, self._device)["main"]
 
         def feed(arrays: list[Array]) -> list[Any]:
@@ -51,9 +52,10 @@ class TvmEngine(Engine):
     def script(self, program: Program, lowerings: Sequence[Lowering]) -> Source:
         source = Source(["import tvm", "from tvm import relax"])
         lines = [
-            f"module = {self.quote_module(program, lowerings, source)}",
             f"device = tvm.device({self.device!r})",
-            f"executable = {source.quote(compile_for)}(module, tvm.target.Target.from_device(device))",
+            "with tvm.target.Target.from_device(device) as target:",
+            f"    module = {self.quote_module(program, lowerings, source)}",
+            f"    executable = {source.quote(compile_for)}(module, target)",
             "main = relax.VirtualMachine(executable, device)['main']",
             f"return {source.quote(to_arrays)}(main(*[tvm.runtime.tensor(x, device) for x in arrays]))",
         ]
@@ -64,12 +66,9 @@ class TvmEngine(Engine):
         return is_refusal(error)
 
     def facts(self) -> dict[str, str]:
-        schedules = "untuned: none" if self.device == "cpu" else "untuned: DLight's default rules"
-        return {"target": str(self._target), "schedules": schedules, "llvm": _llvm_version()}
-
-
-def _llvm_version() -> str:
-    return str(tvm.target.codegen.llvm_version_major())
+        schedules = "untuned: plain loops" if self.device == "cpu" else "untuned: DLight's default rules"
+        llvm = tvm.target.codegen.llvm_version_major()
+        return {"target": str(self._target), "schedules": schedules, "llvm": str(llvm)}
 
 
 def input_types(program: Program) -> dict[str, Any]:

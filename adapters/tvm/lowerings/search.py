@@ -1,6 +1,6 @@
 from ....harness.lowering import Lowerings
 from ..builder import emit, emit_te, fields, reshaped, scalar, shape_of, sized
-from ..framework import Expr, R, relax, topi
+from ..framework import Expr, R, relax, topi, tvm
 
 CALLS_NUMPY = "TVM's nonzero and unique call NumPy at run time, so that part tests no kernel"
 
@@ -32,7 +32,9 @@ def in_top_k(predictions: Expr, targets: Expr, *, k: int) -> Expr:
 def searchsorted(x1: Expr, x2: Expr, *, side: str) -> Expr:
     if x1.ty.ndim == 1:
         return R.bucketize(x2, x1, right=side == "right")
-    return emit_te(topi.searchsorted, x1, x2, side == "right")
+    target = tvm.target.Target.current(allow_none=True)
+    kernels = topi.gpu if target is not None and "gpu" in target.keys else topi
+    return emit_te(kernels.searchsorted, x1, x2, side == "right")
 
 
 @table.lowers("argwhere", note=CALLS_NUMPY)
