@@ -9,8 +9,9 @@ from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Self
+from typing import Protocol, Self, runtime_checkable
 
+from .availability import Survey, survey_here
 from .baseline import compare, read_baseline
 from .differences import Differences
 from .errors import BadInput, CannotRun
@@ -27,13 +28,20 @@ from .task import Task, TaskResult, run_task
 _SAVE_SECONDS = 5
 
 
+@runtime_checkable
+class Splitter(Protocol):
+    """An executor whose workers differ in what they can run."""
+
+    def parts(self, task: Task) -> list[Task]: ...
+
+
 class Campaign:
     """One run. Making it checks the request, and writes nothing."""
 
-    def __init__(self, request: Request, started: float | None = None) -> None:
+    def __init__(self, request: Request, started: float | None = None, survey: Survey = survey_here) -> None:
         """`started` is the time since the epoch from which a budget counts."""
         self.started = started or time.time()
-        self.selection = selection = select(request)
+        self.selection = selection = select(request, survey)
         self.baseline = read_baseline(Path(request.baseline)) if request.baseline else []
         if not selection.ops:
             raise BadInput(
@@ -71,9 +79,11 @@ class Campaign:
         return self.directory
 
     @classmethod
-    def resumed(cls, directory: RunDirectory, started: float | None = None) -> Self:
+    def resumed(
+        cls, directory: RunDirectory, started: float | None = None, survey: Survey = survey_here
+    ) -> Self:
         info = directory.info()
-        campaign = cls(info.request, started)
+        campaign = cls(info.request, started, survey)
         campaign.directory, campaign._first_started = directory, info.started
         for outcome in directory.committed():
             campaign.ledger.enter(outcome)
@@ -96,7 +106,10 @@ class Campaign:
         return info
 
     def _results(self, executor: Executor, jobs: int, cache: str) -> Iterator[TaskResult]:
-        tasks = self.schedule.tasks()
+        split = executor.parts if isinstance(executor, Splitter) else lambda task: [task]
+        tasks = (
+            part for task in self.schedule.tasks() for part in split(task) if part.key not in self.ledger.done
+        )
         running: dict[Future[TaskResult], Task] = {}
         retried: set[str] = set()
         while True:

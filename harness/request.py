@@ -7,13 +7,13 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from .availability import Survey, survey_here
 from .dtypes import DTYPES
-from .errors import BadInput, CannotRun
+from .errors import BadInput
 from .files import Names, Record
-from .lanes import Lane, check_devices, hardware, lanes_named, why_missing
+from .lanes import Lane, check_devices, lanes_named
 from .op import Op
 from .registry import select_ops, suggestion
-from .runner.client import Runner
 
 MAX_NODES = 32
 
@@ -76,7 +76,7 @@ class Selection:
         return tuple(dtype for dtype in op.dtypes if dtype in self.dtypes)
 
 
-def select(request: Request) -> Selection:
+def select(request: Request, survey: Survey = survey_here) -> Selection:
     ops = select_ops(request.ops, request.families)
     dtypes = [dtype.lower() for dtype in request.dtypes] or list(DTYPES)
     for dtype in dtypes:
@@ -86,7 +86,10 @@ def select(request: Request) -> Selection:
             )
     named = lanes_named(request.backends)
     lanes, unavailable, unmet = place(
-        [lane for lane in named if lane.backend.engine], request.devices, by_name=bool(request.backends)
+        [lane for lane in named if lane.backend.engine],
+        request.devices,
+        by_name=bool(request.backends),
+        survey=survey,
     )
     if not request.ops and lanes:
         ops = [
@@ -100,22 +103,13 @@ def select(request: Request) -> Selection:
 
 
 def place(
-    backends: Sequence[Lane], devices: Sequence[str], *, by_name: bool
+    backends: Sequence[Lane], devices: Sequence[str], *, by_name: bool, survey: Survey = survey_here
 ) -> tuple[list[Lane], dict[Lane, str], list[str]]:
     """Each back end on each device that it can use; why others cannot run; and which of that is an error."""
     check_devices(devices)
-    lanes: list[Lane] = []
-    unavailable: dict[Lane, str] = {}
-    for backend in backends:
-        for device in dict.fromkeys(devices or hardware()):
-            lane = backend._replace(device=device)
-            if not devices and device not in lane.backend.devices:
-                continue
-            reason = why_unavailable(lane)
-            if reason is None:
-                lanes.append(lane)
-            else:
-                unavailable[lane] = reason
+    reasons = survey(backends, devices)
+    lanes = [lane for lane, reason in reasons.items() if reason is None]
+    unavailable = {lane: reason for lane, reason in reasons.items() if reason is not None}
     unmet = [
         f"{lane.label}: {reason}"
         for lane, reason in unavailable.items()
@@ -123,16 +117,3 @@ def place(
         or (devices and all(other.device != lane.device for other in lanes))
     ]
     return lanes, unavailable, unmet
-
-
-def why_unavailable(lane: Lane) -> str | None:
-    if lane.device not in lane.backend.devices:
-        return f"it does not run on {lane.device}"
-    if (missing := why_missing(lane)) or (lane.device == "cpu" and not lane.python):
-        return missing
-    try:
-        with Runner(lane) as runner:
-            runner.start()
-    except CannotRun as error:
-        return str(error)
-    return None

@@ -37,3 +37,8 @@ def load_backend(target: str) -> Backend:
         found = [key for key, value in vars(module).items() if isinstance(value, Backend)]
         raise BadInput(f"{place} has no back end called {name!r}. It has: {', '.join(found) or 'none'}.")
     return backend
+
+
+def forget_files() -> None:
+    """Have files of kernels read anew."""
+    _module.cache_clear()

@@ -2,6 +2,7 @@
 
 import multiprocessing.util
 import tempfile
+import threading
 from functools import cache
 
 from hypothesis.configuration import set_hypothesis_home_dir
@@ -9,14 +10,16 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from .lanes import Lane
 from .runner.client import Runner
 
-_runners: dict[Lane, Runner] = {}
+_runners: dict[tuple[str | None, int, Lane], Runner] = {}
 
 
-def runner_for(lane: Lane, cache: str | None = None) -> Runner:
+def runner_for(lane: Lane, run: str | None = None) -> Runner:
+    """This thread's runner for the lane. `run` is the folder for one run's caches, and so names the run."""
     _prepare()
-    if lane not in _runners:
-        _runners[lane] = Runner(lane, cache=cache)
-    return _runners[lane]
+    key = (run, threading.get_ident(), lane)
+    if key not in _runners:
+        _runners[key] = Runner(lane, cache=run)
+    return _runners[key]
 
 
 @cache
@@ -29,6 +32,7 @@ def _prepare() -> None:
     multiprocessing.util.Finalize(None, close_runners, exitpriority=1)
 
 
-def close_runners() -> None:
-    while _runners:
-        _runners.popitem()[1].close()
+def close_runners(run: str | None = None) -> None:
+    """Close those of one run, or all."""
+    for key in [key for key in _runners if run in (None, key[0])]:
+        _runners.pop(key).close()

@@ -39,6 +39,9 @@ def run(
     jobs: Annotated[
         int | None, Option(metavar="N", min=1, help="Workers.", show_default="one per core")
     ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
     out: Out = None,
     resume: Annotated[Path | None, Option(metavar="DIR", help="Finish an interrupted run.")] = None,
 ) -> None:

@@ -2,7 +2,7 @@
 
 import json
 
-from ..lanes import hardware, installed_version, lane_named, registered, why_missing
+from ..lanes import installed_version, lane_named, registered, why_missing
 from ..registry import all_ops, excluded_names
 from .terminal import console, say, table
 
@@ -36,16 +36,12 @@ def ops_command(*, as_json: bool) -> None:
 
 
 def backends_command(*, as_json: bool) -> None:
-    from ..request import why_unavailable
+    from ..availability import survey_here
 
     listed = []
     for lane in map(lane_named, registered()):
         reason = why_missing(lane)
-        present = [
-            device
-            for device in hardware()
-            if not reason and not why_unavailable(lane._replace(device=device))
-        ]
+        present = [found.device for found, why in survey_here([lane], ()).items() if why is None]
         version = installed_version(lane.backend)
         listed.append(
             {

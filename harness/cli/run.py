@@ -5,12 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from ...reports import write_run_report
+from ..availability import survey_here
 from ..campaign import Campaign
+from ..cluster import Cluster
 from ..errors import BadInput, CannotRun
 from ..files import validated
 from ..machine import usable_cores
 from ..pool import LocalPool
 from ..request import Request
+from ..settings import with_settings
 from ..store import RunDirectory, RunInfo
 from ..verdict import FAILURES, Verdict
 from . import STARTED
@@ -19,22 +22,28 @@ from .progress import RunProgress
 from .terminal import console, printable, say, table
 
 
-def run_command(*, jobs: int | None, out: Path | None, resume: Path | None, **options: Any) -> int:
+def run_command(*, out: Path | None, resume: Path | None, scheduler: str | None, **options: Any) -> int:
     given = {name: value for name, value in options.items() if value is not None and value != []}
+    if resume is not None and (out or given.keys() - {"jobs"}):
+        raise BadInput("--resume finishes a run as it was asked for, so it takes only --jobs or --scheduler")
+    wanted = with_settings(given)
+    jobs = wanted.pop("jobs", None)
+    cluster = Cluster(scheduler) if scheduler else None
+    survey = cluster.survey if cluster else survey_here
     if resume is None:
-        campaign = Campaign(validated(given, Request), STARTED)
+        campaign = Campaign(validated(wanted, Request), STARTED, survey)
         campaign.begin(out)
-    elif given or out:
-        raise BadInput("--resume finishes a run as it was asked for, so it takes no option but --jobs")
     else:
-        campaign = Campaign.resumed(RunDirectory.open(resume), STARTED)
+        campaign = Campaign.resumed(RunDirectory.open(resume), STARTED, survey)
     selection, directory = campaign.selection, campaign.directory
     for lane, reason in selection.unavailable.items():
         say(f"{lane.label} is unavailable: {reason}", "yellow")
     labels = ", ".join(lane.label for lane in selection.lanes)
     say(f"Testing {len(selection.ops)} op(s) on {labels}, seed {campaign.request.seed}, in {directory.path}")
-    jobs = jobs or min(usable_cores(), campaign.schedule.size() or usable_cores())
-    pool = LocalPool(jobs)
+    jobs = jobs or (
+        cluster.threads if cluster else min(usable_cores(), campaign.schedule.size() or usable_cores())
+    )
+    pool = cluster or LocalPool(jobs)
     try:
         with RunProgress(campaign) as progress:
             info = campaign.run(pool, jobs, progress)
