@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from .errors import require
 from .program import TensorType
@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from .dtypes import Array
 
 REQUIRED: Any = ...
+
+Role: TypeAlias = Literal[
+    "clamp", "activation", "product", "norm", "cast", "arithmetic", "layout", "reduction", "logic"
+]
 
 
 class Attr(NamedTuple):
@@ -67,6 +71,8 @@ class Op:
     """
     rejects: Callable[..., bool] | None = None
     """From input arrays, whether the right answer is to raise."""
+    role: Role | None = None
+    """Its part in the patterns that optimisers rewrite, which graphs favour. Most ops have none."""
     aliases: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:

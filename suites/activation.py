@@ -14,7 +14,7 @@ from ..harness.op import Attr
 from .constructors import coefficient, elementwise, exactly, in_double, scipy_ulps, within_roundoffs
 from .transcendental import logistic
 
-_activation = partial(elementwise, family="nn")
+_activation = partial(elementwise, family="nn", role="activation")
 
 _SOFTPLUS_ROUNDOFFS = 16
 """exp and log1p cost 8 each, and log1p does not magnify a relative error."""
@@ -43,6 +43,7 @@ relu = _activation(
     exactly(lambda x: np.maximum(x, 0)),
     dtypes=FLOATS + SIGNED,
     aliases=("nn.relu",),
+    role="clamp",
 )
 leaky_relu = _activation(
     "leaky_relu",
@@ -51,6 +52,7 @@ leaky_relu = _activation(
     attrs={"negative_slope": Attr(float, 0.01)},
     draw_attrs=lambda d: {"negative_slope": coefficient(d, (0.01, 0.25, 0.2, 0, 1, 1.5, 3, -0.5, -2))},
     aliases=("nn.leaky_relu",),
+    role="clamp",
 )
 elu = _activation(
     "elu",

@@ -75,14 +75,23 @@ add = elementwise(
     _add,
     domains=_signed_only(_halves, _halves),
     aliases=("array_map", "call_tir", "call_dps_packed"),
+    role="arithmetic",
     **_BINARY,
 )
-subtract = elementwise("subtract", "x - y", _subtract, domains=_signed_only(_halves, _halves), **_BINARY)
-multiply = elementwise("multiply", "x * y", _multiply, domains=_signed_only(_roots, _roots), **_BINARY)
-negative = elementwise("negative", "-x", _negative, dtypes=FLOATS + SIGNED, domains=_signed_only(_negatable))
-abs_ = elementwise("abs", "|x|", _abs, dtypes=NUMBERS, domains=_signed_only(_negatable))
-maximum = elementwise("maximum", "the greater; NaN if either is", exactly(np.maximum), **_BINARY)
-minimum = elementwise("minimum", "the lesser; NaN if either is", exactly(np.minimum), **_BINARY)
+subtract = elementwise(
+    "subtract", "x - y", _subtract, domains=_signed_only(_halves, _halves), role="arithmetic", **_BINARY
+)
+multiply = elementwise(
+    "multiply", "x * y", _multiply, domains=_signed_only(_roots, _roots), role="arithmetic", **_BINARY
+)
+negative = elementwise(
+    "negative", "-x", _negative, dtypes=FLOATS + SIGNED, domains=_signed_only(_negatable), role="arithmetic"
+)
+abs_ = elementwise("abs", "|x|", _abs, dtypes=NUMBERS, domains=_signed_only(_negatable), role="arithmetic")
+maximum = elementwise(
+    "maximum", "the greater; NaN if either is", exactly(np.maximum), role="clamp", **_BINARY
+)
+minimum = elementwise("minimum", "the lesser; NaN if either is", exactly(np.minimum), role="clamp", **_BINARY)
 
 
 def _divisors(x: TensorType, y: TensorType, **_: object) -> list[Domain]:
@@ -161,6 +170,7 @@ divide = elementwise(
     draw_attrs=_draw_rounding,
     infer=_infer_divide,
     domains=_divisors,
+    role="arithmetic",
     **_BINARY,
 )
 floor_divide = elementwise("floor_divide", "x / y, rounded down", _floor_divide, domains=_divisors, **_BINARY)
@@ -206,5 +216,6 @@ pow_ = elementwise(
     _pow,
     domains=_pow_domains,
     aliases=("power",),
+    role="arithmetic",
     **_BINARY,
 )

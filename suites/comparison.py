@@ -14,7 +14,14 @@ def _predicate(
     name: str, summary: str, reference: Callable[..., Allowed], dtypes: tuple[str, ...], operands: str = "x y"
 ) -> Op:
     return elementwise(
-        name, summary, reference, operands=operands, dtypes=dtypes, family="comparison", result="bool"
+        name,
+        summary,
+        reference,
+        operands=operands,
+        dtypes=dtypes,
+        family="comparison",
+        result="bool",
+        role="logic",
     )
 
 

@@ -92,6 +92,7 @@ astype = elementwise(
     infer=_infer_astype,
     domains=_castable,
     aliases=("cast",),
+    role="cast",
 )
 
 _PARTS = {"complex64": "float32", "complex128": "float64"}

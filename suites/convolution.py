@@ -124,6 +124,7 @@ conv2d = Op(
     reference=_conv2d,
     domains=_conv2d_domains,
     aliases=("nn.conv2d",),
+    role="product",
 )
 
 
@@ -217,4 +218,5 @@ conv_transpose2d = Op(
     infer=_infer_transposed,
     reference=_transposed,
     domains=_transposed_domains,
+    role="product",
 )

@@ -125,6 +125,7 @@ concat = movement(
     operands="x*",
     attrs={"axis": Attr(int, 0)},
     aliases=("concatenate", "ConcatD", "ParallelConcat"),
+    role="layout",
 )
 flatten_concat = movement(
     "flatten_concat",
@@ -162,4 +163,5 @@ split = movement(
     _split,
     attrs={"indices_or_sections": Attr(int | Ints), "axis": Attr(int, 0)},
     aliases=("SplitD", "SplitV", "SplitVD", "Tuple", "TupleGetItem"),
+    role="layout",
 )

@@ -63,6 +63,7 @@ matmul = Op(
     infer=_infer_matmul,
     reference=lambda x, y: summed(np.matmul, x, y, terms=x.shape[-1]),
     domains=lambda x, y: [factor_domain(x, x.shape[-1])] * 2,
+    role="product",
 )
 
 
@@ -98,6 +99,7 @@ linear = Op(
     reference=_linear,
     domains=lambda x, *_: [factor_domain(x, x.shape[-1] + 1)] * 3,
     aliases=("nn.dense",),
+    role="product",
 )
 
 

@@ -154,6 +154,7 @@ batch_norm = Op(
     reference=_batch_norm,
     domains=_batch_norm_domains,
     aliases=("nn.batch_norm",),
+    role="norm",
 )
 
 
@@ -181,6 +182,7 @@ group_norm = Op(
     infer=_infer_by_channel,
     reference=_group_norm,
     domains=lambda x, *_, num_groups, eps: _domains(x, math.prod(x.shape[1:]) // num_groups, eps),
+    role="norm",
 )
 
 
@@ -209,6 +211,7 @@ def _over_trailing_axes(name: str, summary: str, operands: str, *, eps: float, c
     return Op(
         name=name,
         family="nn",
+        role="norm",
         summary=summary,
         dtypes=FLOATS,
         operands=operands,
@@ -253,4 +256,5 @@ dropout = Op(
     reference=lambda x, *, p: x,
     elementwise=True,
     aliases=("nn.dropout",),
+    role="layout",
 )

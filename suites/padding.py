@@ -123,6 +123,7 @@ pad = movement(
         "constant_values": Attr(Fill, 0),
     },
     aliases=("Pad", "PadD", "Padding", "MirrorPad"),
+    role="layout",
 )
 pad_and_shift = movement(
     "pad_and_shift",

@@ -55,6 +55,7 @@ clip = elementwise(
     draw_attrs=_draw_limits,
     infer=_infer_clip,
     aliases=("nn.hardtanh",),
+    role="clamp",
 )
 
 
@@ -88,6 +89,7 @@ where = elementwise(
     draw=_draw_where,
     infer=_infer_where,
     aliases=("if", "array_to_scalar"),
+    role="logic",
 )
 
 check_numerics = elementwise(

@@ -99,6 +99,7 @@ max_pool2d = Op(
     infer=_infer_pool,
     reference=_greatest,
     aliases=("nn.max_pool2d",),
+    role="reduction",
 )
 avg_pool2d = Op(
     name="avg_pool2d",
@@ -112,6 +113,7 @@ avg_pool2d = Op(
     reference=_average,
     domains=lambda x, *, kernel_size, **_: [headroom(x, math.prod(kernel_size))],
     aliases=("nn.avg_pool2d",),
+    role="reduction",
 )
 
 

@@ -59,6 +59,7 @@ def reduction(
     return Op(
         name=name,
         family="reduction",
+        role="reduction",
         summary=summary,
         dtypes=dtypes,
         operands="x",

@@ -99,6 +99,7 @@ broadcast_to = movement(
     moving(np.broadcast_to),
     attrs={"shape": Attr(Ints)},
     aliases=("Expand", "DynamicBroadcastTo"),
+    role="layout",
 )
 tile = movement(
     "tile",

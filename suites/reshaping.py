@@ -119,6 +119,7 @@ identity = movement(
     same_type,
     lambda x: x,
     aliases=("IdentityN", "FakeQuantParam", "pass"),
+    role="layout",
 )
 reshape = movement(
     "reshape",
@@ -128,6 +129,7 @@ reshape = movement(
     lambda x, *, shape: x.reshape(shape),
     attrs={"shape": Attr(Ints)},
     aliases=("ReshapeExt",),
+    role="layout",
 )
 flatten = movement(
     "flatten",
@@ -137,6 +139,7 @@ flatten = movement(
     _flattened,
     attrs={"start_dim": Attr(int, 0), "end_dim": Attr(int, -1)},
     aliases=("nn.batch_flatten",),
+    role="layout",
 )
 squeeze = movement(
     "squeeze",
@@ -146,6 +149,7 @@ squeeze = movement(
     moving(np.squeeze),
     attrs={"axis": Attr(Axes, None)},
     aliases=("Squeeze", "SqueezeV3"),
+    role="layout",
 )
 expand_dims = movement(
     "expand_dims",
@@ -155,6 +159,7 @@ expand_dims = movement(
     moving(np.expand_dims),
     attrs={"axis": Attr(int, 0)},
     aliases=("Unsqueeze",),
+    role="layout",
 )
 permute_dims = movement(
     "permute_dims",
@@ -164,6 +169,7 @@ permute_dims = movement(
     moving(np.transpose),
     attrs={"axes": Attr(Ints)},
     aliases=("transpose", "TransposeD"),
+    role="layout",
 )
 conjugate_transpose = movement(
     "conjugate_transpose",

@@ -92,6 +92,7 @@ strided_slice = movement(
     family="indexing",
     attrs=SLICE_ATTRS,
     aliases=("Slice", "SliceFusion"),
+    role="layout",
 )
 slice_like = movement(
     "slice_like",

@@ -94,6 +94,7 @@ def _along_an_axis(name: str, summary: str, reference: Callable[..., Allowed]) -
     return Op(
         name=name,
         family="nn",
+        role="norm",
         summary=summary,
         dtypes=FLOATS,
         operands="x",

@@ -16,12 +16,12 @@ from .constructors import (
 
 SQRT_ULPS = 3
 
-exp = elementwise("exp", "e to the power x", within_ulps(np.exp))
+exp = elementwise("exp", "e to the power x", within_ulps(np.exp), role="activation")
 expm1 = elementwise("expm1", "exp(x) - 1, accurate near 0", within_ulps(np.expm1))
 log = elementwise("log", "the natural logarithm; NaN below 0", within_ulps(np.log))
 log1p = elementwise("log1p", "log(1 + x), accurate near 0", within_ulps(np.log1p))
-sqrt = elementwise("sqrt", "the square root; NaN below 0", within_ulps(np.sqrt, SQRT_ULPS))
-tanh = elementwise("tanh", "the hyperbolic tangent", within_ulps(np.tanh, 5))
+sqrt = elementwise("sqrt", "the square root; NaN below 0", within_ulps(np.sqrt, SQRT_ULPS), role="arithmetic")
+tanh = elementwise("tanh", "the hyperbolic tangent", within_ulps(np.tanh, 5), role="activation")
 
 
 def _rsqrt(x: Allowed) -> Allowed:
@@ -38,8 +38,8 @@ def _erf(x: Allowed) -> Allowed:
 
 
 rsqrt = elementwise("rsqrt", "1 / sqrt(x)", _rsqrt)
-reciprocal = elementwise("reciprocal", "1 / x", _reciprocal)
-erf = elementwise("erf", "the error function", _erf)
+reciprocal = elementwise("reciprocal", "1 / x", _reciprocal, role="arithmetic")
+erf = elementwise("erf", "the error function", _erf, role="activation")
 
 
 def _wave(function: np.ufunc, x: Allowed) -> Allowed:
@@ -73,5 +73,5 @@ def _logaddexp(x: Allowed, y: Allowed) -> Allowed:
     return within_roundoffs(through(np.logaddexp, x, y), 1, 10 * float_format(x.dtype).roundoff)
 
 
-sigmoid = elementwise("sigmoid", "1 / (1 + exp(-x))", sigmoid_of)
+sigmoid = elementwise("sigmoid", "1 / (1 + exp(-x))", sigmoid_of, role="activation")
 logaddexp = elementwise("logaddexp", "log(exp(x) + exp(y)), without overflow", _logaddexp, operands="x y")
