@@ -19,6 +19,7 @@ from .findings import Finding
 from .lanes import installed_version
 from .ledger import Ledger
 from .machine import this_machine
+from .model_schedule import ModelSchedule
 from .request import Request, select
 from .rows import Rows
 from .schedule import Schedule
@@ -60,13 +61,17 @@ class Campaign:
         lanes = [LaneInfo.of(lane, version=installed_version(lane.backend) or "") for lane in selection.lanes]
         lanes += [LaneInfo.of(lane, reason=reason) for lane, reason in selection.unavailable.items()]
         self.ledger = Ledger(lanes)
-        self.schedule = Schedule(request, selection, self.baseline, self.ledger)
+        plan = Schedule if request.model is None else ModelSchedule
+        self.schedule = plan(request, selection, self.baseline, self.ledger)
+        self.selection = self.schedule.selection
         # With absolute paths, so that it means the same from any folder.
         named = [*selection.references, *selection.lanes, *selection.unavailable] if request.backends else []
         self.request = request.model_copy(
             update={
                 "backends": tuple(dict.fromkeys(lane.spec for lane in named)),
                 "baseline": request.baseline and str(Path(request.baseline).resolve()),
+                "model": request.model and str(Path(request.model).absolute()),
+                "inputs": request.inputs and str(Path(request.inputs).absolute()),
             }
         )
         self._first_started = datetime.now(UTC)
@@ -84,6 +89,8 @@ class Campaign:
     ) -> Self:
         info = directory.info()
         campaign = cls(info.request, started, survey)
+        if info.model and (model := campaign.schedule.model_info()) and model.digest != info.model.digest:
+            raise BadInput(f"{model.path} or its inputs have changed since this run began")
         campaign.directory, campaign._first_started = directory, info.started
         for outcome in directory.committed():
             campaign.ledger.enter(outcome)
@@ -170,6 +177,7 @@ class Campaign:
                 "lanes": list(ledger.lanes.values()),
                 "hosts": list(ledger.hosts.values()),
                 "replayed": ledger.replayed,
+                "model": self.schedule.model_info(),
                 "changes": compare(self.baseline, findings, ledger.replayed)
                 if self.request.baseline
                 else None,

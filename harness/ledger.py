@@ -16,6 +16,8 @@ class Ledger:
         """Cases by verdict, for each op, dtype and lane."""
         self.totals: defaultdict[str, Counter[Verdict]] = defaultdict(Counter)
         """The same for each lane."""
+        self.nodes: defaultdict[str, dict[str, Verdict]] = defaultdict(dict)
+        """In a run on a model: for each lane, the verdict on each node."""
         self.by_id: dict[str, Finding] = {}
         self.replayed: dict[str, bool] = {}
         self.hosts: dict[str, Host] = {}
@@ -31,6 +33,8 @@ class Ledger:
         for op, dtype, lane, verdict, cases in outcome.cells:
             self.cells[op, dtype, lane][verdict] += cases
             self.totals[lane][verdict] += cases
+        for lane, verdicts in outcome.nodes.items():
+            self.nodes[lane] |= verdicts
         self.lanes |= {lane.label: lane for lane in outcome.lanes}
         host = self.hosts.setdefault(outcome.machine.host, Host(machine=outcome.machine, backends={}))
         host.backends.update({lane.name: lane.version for lane in outcome.lanes if lane.reason is None})

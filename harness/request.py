@@ -38,6 +38,19 @@ def _shard(shard: Any) -> Any:
     return int(parts[1]), int(parts[2])
 
 
+def _dims(dims: Any) -> Any:
+    if not isinstance(dims, list | tuple):
+        return dims
+    sizes: dict[str, int] = {}
+    for dim in dims:
+        parts = re.fullmatch(r"(.+)=\s*([1-9]\d*)", str(dim).strip())
+        if parts is None:
+            raise ValueError(f"{dim!r} is not NAME=N with N from 1")
+        if sizes.setdefault(parts[1].strip(), int(parts[2])) != int(parts[2]):
+            raise ValueError(f"{parts[1]} is given two sizes")
+    return sizes
+
+
 class Request(Record):
     """Everything that decides which cases run where. A run stores it, so that it can be resumed."""
 
@@ -52,11 +65,18 @@ class Request(Record):
     nodes: Annotated[int, Field(ge=1, le=MAX_NODES)] = 1
     baseline: str | None = None
     shard: Annotated[tuple[int, int], BeforeValidator(_shard)] | None = None
+    model: str | None = None
+    inputs: str | None = None
+    dims: Annotated[dict[str, PositiveInt], BeforeValidator(_dims)] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _one_limit(self) -> "Request":
         if self.examples is not None and self.budget is not None:
             raise ValueError("give either examples or budget, not both")
+        if self.model is None and (self.inputs or self.dims):
+            raise ValueError("--inputs and --dim need --model")
+        if self.model is not None and (self.examples or self.budget or self.nodes > 1):
+            raise ValueError("a run on a model tests each node once: it takes no examples, budget or nodes")
         return self
 
 

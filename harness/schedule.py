@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from .findings import Fault
@@ -9,8 +10,10 @@ from .generate import LAP
 from .lanes import Lane
 from .ledger import Ledger
 from .op import Op
+from .patterns import FOLLOWERS, Palette, begins_graphs
 from .request import Request, Selection
-from .sources import CaseSource, OpCases
+from .sources import CaseSource, GraphCases, OpCases
+from .store import ModelInfo
 from .task import Share, Task
 from .verdict import FAILURES, Verdict
 
@@ -47,6 +50,10 @@ class Schedule:
         """The number of tasks; None for a budget, which has no end of them."""
         return None if self.request.budget else sum(1 for _ in self._stretches())
 
+    def model_info(self) -> ModelInfo | None:
+        """For a run on a model: how much of it has been tested."""
+        return None
+
     def tasks(self) -> Iterator[Task]:
         """Each is made when it is asked for, with what the ledger knows by then."""
         idle = 0
@@ -69,7 +76,28 @@ class Schedule:
         for turn, (start, stop, graphs) in enumerate(spans):
             # Under a budget a shard keeps its ops, or another's lateness would leave cells uncovered.
             first = (place - 1 - (0 if request.budget and len(ops) >= shards else turn * len(ops))) % shards
-            yield from (Stretch(op, start, stop, graphs) for op in ops[first::shards])
+            taken = self._graph_starts(ops[first::shards], start // LAP) if graphs else ops[first::shards]
+            yield from (Stretch(op, start, stop, graphs) for op in taken)
+
+    def _graph_starts(self, ops: Sequence[Op], lap: int) -> list[Op]:
+        """The ops with a role first. Under a budget the others take turns, a few in each lap."""
+        ops = [op for op in ops if begins_graphs(op)]
+        favoured = [op for role in FOLLOWERS for op in ops if op.role == role]
+        others = [op for op in ops if op.role is None]
+        return favoured + (others[lap % _REVISIT :: _REVISIT] if self.request.budget and favoured else others)
+
+    @cached_property
+    def palette(self) -> Palette:
+        """The ops and dtypes that most of the back ends have, or else any of them."""
+        backends = list(dict.fromkeys(lane.backend for lane in self.selection.lanes))
+
+        def widespread(counts: dict[str, int]) -> tuple[str, ...]:
+            needed = min(len(backends) // 2 + 1, max(counts.values()))
+            return tuple(name for name, count in counts.items() if count >= needed)
+
+        ops = {op.name: sum(op.name in b.lowerings.by_op for b in backends) for op in self.selection.ops}
+        dtypes = {name: sum(name not in b.missing_dtypes for b in backends) for name in self.selection.dtypes}
+        return Palette(widespread(ops), widespread(dtypes), self.request.nodes)
 
     def _spans(self) -> Iterator[tuple[int, int, bool]]:
         most = max((self._examples(lane) for lane in self.selection.lanes), default=0)
@@ -94,10 +122,14 @@ class Schedule:
         op, ledger = stretch.op, self.ledger
         if ledger.lanes[lane.label].reason is not None:
             return None
+        if stretch.graphs and op.name not in lane.backend.lowerings.by_op:
+            return None
         stop, skipped = self._examples(lane), frozenset[str]()
         if self.request.budget:
             lap = stretch.start // LAP
             stop = min(stretch.start + stop, stretch.stop)
+            # Graphs come after a first look at each op alone, so even their first lap can skip cells.
+            lap += stretch.graphs
             skipped = frozenset(dtype for dtype in op.dtypes if self._spent(op, dtype, lane, lap))
         if stop <= stretch.start or skipped >= set(self.selection.dtypes_of(op)):
             return None
@@ -136,4 +168,6 @@ class Schedule:
             dtype for dtype in dtypes if any(dtype not in share.skipped_dtypes for share in shares)
         )
         stop = min(stretch.stop, max(share.stop for share in shares))
+        if stretch.graphs:
+            return GraphCases(stretch.op.name, wanted, self.request.seed, stretch.start, stop, self.palette)
         return OpCases(stretch.op.name, wanted, self.request.seed, stretch.start, stop)

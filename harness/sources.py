@@ -1,10 +1,13 @@
 """Where a task's cases come from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
 from .generate import batches
+from .graphs import graph_batches
+from .patterns import Palette
 from .program import Batch
 from .registry import op_named
 
@@ -13,8 +16,8 @@ class Item(NamedTuple):
     batch: Batch
     place: int
     """Its place in the sequence of which slow back ends run a prefix."""
-    nodes: Sequence[str] = ()
-    """For a program taken from a model: the nodes that it stands for."""
+    nodes: Mapping[str, Sequence[str]] = MappingProxyType({})
+    """For a program taken from a model: by case id, the nodes that the case stands for."""
 
 
 class CaseSource(Protocol):
@@ -39,3 +42,15 @@ class OpCases:
         for dtype in self.dtypes:
             drawn = batches(op_named(self.op), dtype, self.seed, self.start, self.stop)
             yield map(Item, drawn, range(self.start, self.stop))
+
+
+@dataclass(frozen=True)
+class GraphCases(OpCases):
+    """Graphs `start` to `stop` of those that begin with one op, in each dtype."""
+
+    palette: Palette
+
+    def groups(self) -> Iterator[Iterator[Item]]:
+        for dtype in self.dtypes:
+            drawn = graph_batches(op_named(self.op), dtype, self.palette, self.seed, self.start, self.stop)
+            yield (Item(batch, place) for place, batch in drawn)

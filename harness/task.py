@@ -27,7 +27,7 @@ from .store import GRAPHS, Cell, LaneInfo, Outcome
 from .triage.faults import Seen, Triage
 from .triage.probe import Failure, Prober
 from .triage.write_up import write_up
-from .verdict import FAILURES, Verdict
+from .verdict import FAILURES, Verdict, worst
 from .worker import runner_for
 
 _MOST_HUNG_SECONDS = 40
@@ -109,6 +109,7 @@ class _Work:
         self.differences = Differences()
         self.accuracy = Accuracy()
         self.tally: Counter[tuple[str, str, str, Verdict]] = Counter()
+        self.nodes: dict[str, dict[str, Verdict]] = {}
         self.bugs: list[str] = []
         self.notes: list[str] = []
         self.lanes = [self._begin(share) for share in task.shares]
@@ -144,6 +145,7 @@ class _Work:
             replayed={key: fails for work in self.lanes for key, fails in work.replayed.items()},
             bugs=list(dict.fromkeys(self.bugs))[:5],
             notes=self.notes,
+            nodes=self.nodes,
         )
         return TaskResult(outcome, self.rows.part(), self.differences.part(), self.accuracy.part())
 
@@ -234,10 +236,14 @@ class _Work:
             if verdict is Verdict.UNCHECKED:
                 self.bugs += {answer.message for answer in reply.answers if answer.status is Status.BUG}
         for row, index in enumerate(ran, first_row):
+            nodes = trial.item.nodes.get(batch.case_ids[index], ())
+            for name in nodes:
+                verdicts = self.nodes.setdefault(lane.label, {})
+                verdicts[name] = worst([judgements[index].verdict, verdicts.get(name, Verdict.UNSUPPORTED)])
             if judgements[index].verdict in FAILURES:
                 failure = Failure(batch, index, route, judgements[index], reply.answers[index])
                 earlier = (batch, index - 1) if index else work.last
-                work.failures.append((row, Seen(failure, earlier, nodes=trial.item.nodes)))
+                work.failures.append((row, Seen(failure, earlier, nodes=nodes)))
 
     def _findings(self, work: LaneWork) -> list[Finding]:
         label = work.share.lane.label

@@ -6,7 +6,20 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from .options import Backends, Devices, Dtypes, Families, Format, Ops, Out, Seed, TextOrJson
+from .options import (
+    Backends,
+    Devices,
+    Dims,
+    Dtypes,
+    Families,
+    Format,
+    ModelFile,
+    ModelInputs,
+    Ops,
+    Out,
+    Seed,
+    TextOrJson,
+)
 
 app = Typer(
     help="Differential testing and conformance for tensor operators.\n\n"
@@ -26,6 +39,9 @@ def run(
     backends: Backends = None,
     dtypes: Dtypes = None,
     devices: Devices = None,
+    model: ModelFile = None,
+    inputs: ModelInputs = None,
+    dims: Dims = None,
     seed: Seed = None,
     examples: Annotated[int | None, Option(metavar="N", help="Programs per op and dtype.")] = None,
     budget: Annotated[str | None, Option(metavar="TIME", help="Run for this long, as in 90s or 10m.")] = None,

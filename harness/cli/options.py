@@ -26,6 +26,15 @@ Dtypes = Annotated[
 Devices = Annotated[
     list[str] | None, Option("--device", metavar="NAME", help="cpu, cuda or webgpu. Repeatable.")
 ]
+ModelFile = Annotated[
+    str | None, Option("--model", metavar="FILE.onnx", help="Take the cases from this model's nodes.")
+]
+ModelInputs = Annotated[
+    str | None, Option("--inputs", metavar="FILE.npz", help="The model's inputs.", show_default="generated")
+]
+Dims = Annotated[
+    list[str] | None, Option("--dim", metavar="NAME=N", help="Fix a symbolic size of the model.")
+]
 Seed = Annotated[int | None, Option(metavar="N", help="Which cases are drawn.", show_default="0")]
 Out = Annotated[
     Path | None, Option(metavar="DIR", help="An empty folder.", show_default="a new one in opconform-runs")

@@ -14,7 +14,7 @@ from ..machine import usable_cores
 from ..pool import LocalPool
 from ..request import Request
 from ..settings import with_settings
-from ..store import RunDirectory, RunInfo
+from ..store import RunDirectory, RunInfo, first_few
 from ..verdict import FAILURES, Verdict
 from . import STARTED
 from .changes import print_changes
@@ -75,6 +75,11 @@ def _print_summary(campaign: Campaign, info: RunInfo) -> None:
             say(f"{lane.label} is unavailable: {reason}", "yellow")
     for text in (*info.notes, *info.bugs[:3]):
         say(text, "yellow")
+    if info.model:
+        for line in info.model.summary():
+            say(line)
+        for finding in (finding for finding in ledger.findings if finding.nodes):
+            say(f"{finding.id} shows in {first_few(finding.nodes)}.")
     if info.changes:
         print_changes(info.changes, list_known=False)
     say(f"{ledger.tested:,} cases and {len(ledger.by_id)} finding(s) in {info.seconds:.0f} s.")

@@ -1,0 +1,1 @@
+"""The way back from ONNX: nodes as canonical programs, and a model as the cases of its nodes."""

@@ -1,0 +1,92 @@
+"""Cuts a run on a model into tasks, and says how much of the model they tested."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from .errors import BadInput
+from .findings import Fault
+from .lanes import Lane
+from .ledger import Ledger
+from .model import ModelCases, ModelSpec, load_model
+from .registry import op_named
+from .request import Request, Selection
+from .schedule import Schedule, Stretch
+from .sources import CaseSource
+from .store import ModelInfo, UntestedNode
+from .task import Share
+from .verdict import FAILURES, Verdict
+
+_SPAN = 12
+"""The most programs in one task."""
+
+
+class ModelSchedule(Schedule):
+    """A stretch counts through the model's programs that begin with one op."""
+
+    def __init__(
+        self, request: Request, selection: Selection, baseline: Sequence[Fault], ledger: Ledger
+    ) -> None:
+        path, inputs = Path(request.model or ""), request.inputs and str(Path(request.inputs).absolute())
+        self.spec = ModelSpec(str(path.absolute()), inputs, tuple(request.dims.items()), request.seed)
+        self.model = load_model(self.spec)
+        wanted = {op.name for op in selection.ops}
+        self._places: dict[tuple[str, bool], list[int]] = {}
+        self._chosen: set[str] = set()
+        ops: set[str] = set()
+        for batch, place, nodes in self.model.items:
+            program = batch.program
+            if wanted.intersection(program.ops) and program.dtype in selection.dtypes:
+                self._places.setdefault((program.ops[0], len(program.ops) > 1), []).append(place)
+                self._chosen.update(*nodes.values())
+                ops.update(program.ops)
+        if self.model.items and not ops and (request.ops or request.families or request.dtypes):
+            has = sorted(
+                {f"{item.batch.program.op} ({item.batch.program.dtype})" for item in self.model.items}
+            )
+            raise BadInput(f"no node of the model has a selected op and dtype. It has {', '.join(has)}.")
+        selection = replace(selection, ops=[op_named(name) for name in sorted(ops)])
+        super().__init__(request, selection, baseline, ledger)
+
+    def _stretches(self) -> Iterator[Stretch]:
+        stretches = [
+            Stretch(op_named(op), start, start + _SPAN, graphs)
+            for (op, graphs), places in self._places.items()
+            for start in range(0, len(places), _SPAN)
+        ]
+        place, shards = self.request.shard or (1, 1)
+        return iter(stretches[place - 1 :: shards])
+
+    def _examples(self, lane: Lane) -> int:
+        return len(self.model.items)
+
+    def _source(self, stretch: Stretch, shares: Sequence[Share]) -> CaseSource:
+        places = self._places[stretch.op.name, stretch.graphs]
+        return ModelCases(self.spec, tuple(places[stretch.start : stretch.stop]))
+
+    def model_info(self) -> ModelInfo:
+        nodes = self.model.nodes
+        tested = {
+            label: {
+                name
+                for name, verdict in self.ledger.nodes[label].items()
+                if verdict is Verdict.PASS or verdict in FAILURES
+            }
+            for label, lane in self.ledger.lanes.items()
+            if lane.reason is None
+        }
+        return ModelInfo(
+            path=self.spec.path,
+            digest=self.model.digest,
+            inputs=self.model.inputs,
+            nodes=len(nodes),
+            selected=len(self._chosen),
+            untested=[
+                UntestedNode(name=node.name, kind=node.kind, reason=node.case)
+                for node in nodes
+                if isinstance(node.case, str)
+            ],
+            stand_ins=[node.name for node in nodes if node.stand_in and node.name in self._chosen],
+            tested={label: len(names) for label, names in tested.items()},
+            missed={label: sorted(self._chosen - names) for label, names in tested.items()},
+        )
