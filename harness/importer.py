@@ -1,4 +1,4 @@
-"""The contract for reading a format of models. An `opconform.importers` entry point is named by its suffix."""
+"""The contract for reading a format of models. Its suffix names an `opconform.importers` entry point."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping

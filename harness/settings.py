@@ -29,6 +29,8 @@ _TOGETHER = ({"examples", "budget"}, {"ops", "families"})
 def with_settings(given: Mapping[str, Any]) -> dict[str, Any]:
     """The options that were given, and settings for the rest."""
     overridden = {name for pair in _TOGETHER if pair & given.keys() for name in pair}
+    if "model" in given:
+        overridden |= {"examples", "budget", "nodes"}
     return {name: value for name, value in read_settings().items() if name not in overridden} | dict(given)
 
 
