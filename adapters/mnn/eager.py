@@ -1,5 +1,6 @@
 """Runs programs on MNN's expression API, which computes each op as it is called."""
 
+import traceback
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -38,5 +39,14 @@ class ExpressionEngine(MnnEngine):
 
 
 def _checking(function: Callable[..., Any]) -> Callable[..., Any]:
-    """MNN hands on a result that has no shape, over which the next lowering would stumble."""
-    return lambda *operands, **attrs: function(*map(checked, operands), **attrs)
+    def call(*operands: Any, **attrs: Any) -> Any:
+        try:
+            # MNN hands on a result that has no shape, over which the next lowering would stumble.
+            return function(*map(checked, operands), **attrs)
+        except TypeError as error:
+            # MNN documents int8 for quantisation alone, and leaves it out of its table of promotions.
+            if traceback.extract_tb(error.__traceback__)[-1].name == "_match_dtype":
+                raise NotImplementedError("MNN.expr's functions of two operands take no int8") from error
+            raise
+
+    return call

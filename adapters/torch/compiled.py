@@ -83,11 +83,13 @@ class InductorEngine(EagerEngine):
         return call
 
     def declines(self, error: BaseException, message: str) -> bool:
-        dynamo = torch._dynamo.exc
+        dynamo, inductor = (importlib.import_module(f"torch.{part}.exc") for part in ("_dynamo", "_inductor"))
+        if isinstance(
+            getattr(error, "inner_exception", error), inductor.TritonMissing | inductor.InvalidCxxCompiler
+        ):
+            return True
         if isinstance(error, dynamo.BackendCompilerFailed):
-            return isinstance(error, torch._inductor.exc.TritonMissing) or isinstance(
-                error.inner_exception, torch._inductor.exc.InvalidCxxCompiler
-            )
+            return False  # whatever its wording, since eager PyTorch ran the program
         untraceable = dynamo.Unsupported | dynamo.UserError | dynamo.UncapturedHigherOrderOpError
         return isinstance(error, untraceable) or super().declines(error, message)
 

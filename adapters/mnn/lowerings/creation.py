@@ -1,7 +1,7 @@
 from ....harness.lowering import Lowerings
 from ..framework import expr, mnp
 from ..tensors import Var, element_type
-from .operands import Ints, ints, number
+from .operands import Ints, ints, number, results
 
 table = Lowerings()
 
@@ -25,8 +25,7 @@ def arange(*, start: float, stop: float, step: float, dtype: str) -> Var:
 
 @table.lowers("meshgrid")
 def meshgrid(*vectors: Var, indexing: str) -> Var:
-    grids = mnp.meshgrid(*vectors, indexing=indexing)
-    return grids[0] if len(grids) == 1 else grids
+    return results(mnp.meshgrid(*vectors, indexing=indexing))
 
 
 @table.lowers("sequence_mask", composed=True)

@@ -29,8 +29,8 @@ def slice_like(x: Var, like: Var, *, axes: Axes) -> Var:
 def take(x: Var, indices: Var, *, axis: int | None) -> Var:
     """`gather` reads the first axis only, so another one is moved there and back."""
     if axis is None:
-        x, axis = expr.reshape(x, [-1]), 0
-    axis %= x.ndim
+        x = expr.reshape(x, [-1])
+    axis = (axis or 0) % len(x.shape)
     indices = from_front(indices, x.shape[axis])
     if axis == 0:
         return expr.gather(x, indices)

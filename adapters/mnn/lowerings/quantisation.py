@@ -16,8 +16,5 @@ def lut(entries: Var, indices: Var) -> Var:
     return expr.gather(expr.reshape(entries, [-1]), clip(indices, min=0, max=entries.size - 1))
 
 
-table.lacks(
-    "quantize_linear",
-    "dequantize_linear",
-    reason="MNN.expr's quant and dequant take no tensor of zero points, and only a packed image's channels",
-)
+table.lacks("dequantize_linear", reason="MNN.expr.dequant reads int8 as 128 more, as its own example shows")
+table.lacks("quantize_linear", reason="MNN.expr.quant refuses a zero point")

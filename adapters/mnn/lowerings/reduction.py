@@ -10,6 +10,8 @@ table = Lowerings()
 
 def narrowed(result: Var, x: Var) -> Var:
     """MNN reduces uint8 as int32."""
+    if x.dtype == expr.int8:
+        raise NotImplementedError("MNN's reductions have kernels for 32-bit types only")
     return expr.cast(result, expr.uint8) if x.dtype == expr.uint8 else result
 
 

@@ -4,11 +4,11 @@ import math
 from ....harness.lowering import Lowerings, Site
 from ..framework import expr
 from ..tensors import Var
-from .operands import Axes, Ints, Widths, ints, packed, pairs, reshaped, unpacked
+from .operands import Axes, Ints, Widths, ints, packed, pairs, reshaped, results, unpacked
 
 table = Lowerings()
 
-table.directly("MNN.expr", shape="shape", size="size", expand_dims="expand_dims", unstack="unstack")
+table.directly("MNN.expr", shape="shape", size="size", expand_dims="expand_dims")
 
 
 @table.lowers("identity")
@@ -69,8 +69,12 @@ def split(x: Var, *, indices_or_sections: int | Ints, axis: int) -> Var:
         sizes = (
             [len(range(x.shape[axis])[start:stop]) for start, stop in edges] if indices_or_sections else [1]
         )
-    parts = expr.split(x, sizes, axis)
-    return parts[0] if len(parts) == 1 else parts
+    return results(expr.split(x, sizes, axis))
+
+
+@table.lowers("unstack")
+def unstack(x: Var, *, axis: int) -> Var:
+    return results(expr.unstack(x, axis))
 
 
 @table.lowers("tile")
@@ -83,8 +87,9 @@ def tile(x: Var, *, repetitions: Ints) -> Var:
 @table.lowers("repeat", composed=True)
 def repeat(x: Var, *, repeats: int, axis: int | None) -> Var:
     if axis is None:
-        x, axis = expr.reshape(x, [-1]), 0
-    shape, axis = x.shape, axis % x.ndim
+        x = expr.reshape(x, [-1])
+    shape = x.shape
+    axis = (axis or 0) % len(shape)
     copies = [repeats if place == axis + 1 else 1 for place in range(x.ndim + 1)]
     shape[axis] *= repeats
     return reshaped(expr.tile(expr.expand_dims(x, axis + 1), copies), shape)

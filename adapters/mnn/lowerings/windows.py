@@ -81,6 +81,6 @@ def global_avg_pool(x: Var, *, output_size: Ints) -> Var:
 
 
 table.lacks("adaptive_avg_pool2d", reason="MNN.expr's only adaptive pooling is the global one")
-table.lacks("resize", reason="MNN.expr.resize takes scales, not a size, and does not use pixel centres")
+table.lacks("resize", reason="MNN.expr.resize takes scales, not a size, and has no modes")
 table.lacks("extract_volume_patches", reason="MNN.expr has no 3-D windows")
 table.lacks("affine_grid", "affine_grid_grad", reason="MNN.expr has no sampling grids")
