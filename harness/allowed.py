@@ -301,7 +301,10 @@ def summed(
     carried, reach = 0, scale
     if inexact:
         reach = function(*(part + operand.error for part, operand in zip(magnitudes, operands)))
-        carried = np.where(np.isfinite(value), np.abs(reach - scale), np.where(reach == scale, 0, np.inf))
+        carried = np.abs(reach - scale)
+        if not np.isfinite(value).all():
+            sure = _surely_special(function, operands, value)
+            carried = np.where(np.isfinite(value), carried, np.where(sure, 0, np.inf))
     steps = (terms + 1) * (accumulator.roundoff + float(np.finfo(form.wide).eps))
     growth = np.expm1(steps + roundings * form.roundoff)
     # Each product and each partial sum may also be flushed to zero.
@@ -313,6 +316,16 @@ def summed(
     result = rounded(value, dtype, carried=carried + error)
     result.slack = scale * (2.0**-10 if form is accumulator else np.maximum(2.0**-10, terms * form.roundoff))
     return result.unchecked(~((reach + error) * (1 if divisor is None else divisor) <= form.max))
+
+
+def _surely_special(function: Callable[..., Any], operands: Sequence[Allowed], value: Array) -> Array:
+    """Where a sum's NaN or infinity does not hang on the sign of a factor that may be zero."""
+    signless = [(part.error > 0) & (np.abs(part.value) <= part.error) for part in operands]
+    if len(operands) == 1 or not any(mask.any() for mask in signless):
+        return np.ones(value.shape, bool)
+    zeroed = function(*(np.where(mask, 0, part.value) for mask, part in zip(signless, operands)))
+    from_nan = np.isnan(function(*(np.where(np.isinf(part.value), 0, part.value) for part in operands)))
+    return (zeroed == value) | from_nan
 
 
 def _integer_sum(function: Callable[..., Any], operands: Sequence[Allowed]) -> Allowed:

@@ -9,6 +9,7 @@ from .dtypes import DTYPES, Array
 from .errors import BadInput
 from .lowering import Lowering, Lowerings
 from .program import Program
+from .registry import op_named
 from .source import Source
 
 DEVICES = ("cpu", "cuda", "webgpu")
@@ -121,8 +122,8 @@ class Backend:
 
         One op runs through each of its lowerings. A graph takes one at each node, picked by its content.
         """
-        if program.dtype in self.missing_dtypes:
-            return self.missing_dtypes[program.dtype]
+        if (reason := self._missing_dtype(program)) is not None:
+            return reason
         options = [self.lowerings.serving(program, node) for node in program.nodes]
         for node, serving in zip(program.nodes, options):
             if not serving:
@@ -135,7 +136,17 @@ class Backend:
         """Whether each node has the named lowering, for these operands and attributes."""
         serving = (self.lowerings.serving(program, node) for node in program.nodes)
         named = all(any(option.name == name for option in options) for options, name in zip(serving, route))
-        return named and program.dtype not in self.missing_dtypes
+        return named and self._missing_dtype(program) is None
+
+    def _missing_dtype(self, program: Program) -> str | None:
+        """The reason, if it lacks the dtype under test at any node."""
+        later = (
+            op_named(node.op).dtype_under_test([program.types[name] for name in node.args], node.attrs)
+            for node in program.nodes[1:]
+        )
+        return next(
+            (self.missing_dtypes[d] for d in (program.dtype, *later) if d in self.missing_dtypes), None
+        )
 
     def nearest_route(self, program: Program, route: tuple[str, ...]) -> tuple[str, ...]:
         """The route, if it serves this program too; else one that does."""

@@ -95,9 +95,8 @@ class FunctionEngine(Engine):
             assert isinstance(lowering.function, Kernel)
             keywords = lowering.function.keywords(node.attrs)
             arguments = [*node.args, *(f"{key}={literal(value)}" for key, value in keywords.items())]
-            lines.append(
-                f"{', '.join(node.out)} = kernels[{lowering.function.key!r}]({', '.join(arguments)})"
-            )
+            call = f"kernels[{lowering.function.key!r}]({', '.join(arguments)})"
+            lines.append(source.assignment(program, node, call))
         returned = ", ".join(f"np.asarray({output})" for output in program.outputs)
         source.add_function("run", program.inputs, [*lines, f"return [{returned}]"])
         return source

@@ -21,7 +21,7 @@ from .values import CLASSES, EXTREMES, Filler
 CHOICES = st.binary(min_size=72, max_size=72)
 """The choices for one program: a seed for its values, then what `Draw` reads."""
 
-_SEED_BYTES = 8
+SEED_BYTES = 8
 
 _EDGES = (
     ShapeClass.VECTOR,
@@ -84,7 +84,7 @@ def filler_for(*seed: int) -> Filler:
 
 
 def rng_for(choices: bytes) -> Generator:
-    return Generator(np.random.PCG64(zlib.crc32(choices[:_SEED_BYTES])))
+    return Generator(np.random.PCG64(zlib.crc32(choices[:SEED_BYTES])))
 
 
 def fit(stack: Array, domain: Domain | None, rng: Generator) -> Array:
@@ -111,7 +111,7 @@ def distinct(batch: Batch) -> Batch:
 
 def one_op_batch(op: Op, dtype: str, plan: Plan, choices: bytes, filler: Filler) -> Batch:
     """The one-node program that the choices spell, with an input set of each value class."""
-    draw, rng = Draw(choices[_SEED_BYTES:], dtype, plan), rng_for(choices)
+    draw, rng = Draw(choices[SEED_BYTES:], dtype, plan), rng_for(choices)
     operands, attrs = op.draw(draw)
     names = op.operand_names(len(operands))
     domains = domains_of(op, operands, op.defaults | attrs)
@@ -121,7 +121,7 @@ def one_op_batch(op: Op, dtype: str, plan: Plan, choices: bytes, filler: Filler)
             for name, stack, domain in zip(names, filler.fill(rng, operands), domains)
         }
     values: dict[str, TensorType | Buffer] = dict(zip(names, operands))
-    if len(names) > 1 and draw.chance(0.2):
+    if len(names) > 1 and draw.chance(0.2 if all(operand.rank for operand in operands) else 0.5):
         # Weights and scalars are usually baked in, which takes other code paths.
         baked = min(names[::-1], key=lambda name: values[name].shape != ())
         row = CLASSES.index(draw.choice(("ordinary", "whole", "positive", "ties")))

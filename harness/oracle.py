@@ -14,7 +14,15 @@ from .answer import Answer, Status
 from .dtypes import FLOATS, Array, numpy_dtype, ulp
 from .membership import grossness, max_ulp, outside
 from .program import DYNAMIC, Batch, Buffer, Shape, TensorType
-from .readings import flushings, outputs_if_valid, special_in, taint
+from .readings import (
+    flushed_answer,
+    flushings,
+    imprecisely,
+    outputs_if_valid,
+    special_in,
+    taint,
+    undefined_inside,
+)
 from .reference import evaluate_batch
 from .registry import op_named
 from .verdict import Verdict
@@ -162,6 +170,9 @@ class Expectation:
 
     def _may_trap(self, index: int) -> bool:
         """Undefined integer arithmetic, such as division by zero, may raise or kill the process."""
+        if len(self.batch.program.nodes) > 1:
+            with np.errstate(all="ignore"):
+                return undefined_inside(self.batch.case(index))
         return not self._check and any(
             output.free is not None
             and output.allowed.dtype not in FLOATS
@@ -211,7 +222,11 @@ class Expectation:
         if any(miss.any() for miss in misses):
             for reading, operands in zip(self.other_readings(index), self._other_operands(index)):
                 if all(part.shape == array.shape for part, array in zip(reading, got)):
-                    still = [a & b for a, b in zip(misses, self._misses(reading, got, operands))]
+                    either = (
+                        self._misses(reading, read, operands)
+                        for read in (got, list(map(flushed_answer, got)))
+                    )
+                    still = [a & b & c for a, b, c in zip(misses, *either)]
                     judged_by = [
                         kept & (before == after) for kept, before, after in zip(judged_by, misses, still)
                     ]
@@ -222,12 +237,19 @@ class Expectation:
         grades = [
             np.where(miss, grossness(part, array), 0) for miss, part, array in zip(misses, allowed, got)
         ]
+        if len(self.batch.program.nodes) > 1 and any((grade > 1).any() for grade in grades):
+            loose = zip(grades, imprecisely(self.batch.case(index)), got)
+            grades = [
+                np.where(outside(part, array), grade, np.fmin(grade, 1)) for grade, part, array in loose
+            ]
         gross = [grade > 1 for grade in grades]
         verdict = Verdict.IMPRECISE
         if any(miss.any() for miss in gross):
             taints = self._tainted(index)
             excused = taints is not None and not any(
-                (miss & ~mask).any() for miss, mask in zip(gross, taints)
+                # A NaN that has spread to where it does not belong is excused too.
+                (miss & ~mask & np.isfinite(array)).any()
+                for miss, mask, array in zip(gross, taints, got)
             )
             verdict = Verdict.SPECIAL if excused else Verdict.WRONG
         return Judgement(verdict, ulps, Symptom.VALUE, misses=misses, grades=grades)

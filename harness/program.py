@@ -81,6 +81,8 @@ class Program:
     """The type of every named value."""
     dtype: str
     """The dtype under test: that of the first node's main operand."""
+    listed: frozenset[str] = frozenset()
+    """The lone outputs of ops that could have several, which a lowering may return in a sequence."""
 
     @property
     def ops(self) -> tuple[str, ...]:

@@ -1,12 +1,13 @@
 """Runs the reference on changed inputs, to learn what flushing excuses and what NaN or infinity reaches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
-from .allowed import Allowed, distance
-from .dtypes import FLOATS, Array, float_format
+from .allowed import Allowed, finite_abs
+from .dtypes import FLOATS, INTEGERS, Array, dtype_name, float_format
 from .errors import InvalidProgram
 from .program import Case, Program
 from .reference import evaluate
@@ -21,8 +22,52 @@ def outputs_if_valid(program: Program, given: dict[str, Allowed]) -> list[Allowe
     return [values[name] for name in program.outputs]
 
 
+def all_values(case: Case, passed_on: Callable[[Allowed], Allowed] = Allowed.settled) -> dict[str, Allowed]:
+    given = {name: Allowed.exact(value) for name, value in case.values.items()}
+    return evaluate(case.program, given, passed_on)
+
+
+def imprecisely(case: Case) -> list[Allowed]:
+    """What a graph may give if each rounded intermediate is as far off as is still `imprecise`.
+
+    That is its slack, or 2^-10 of its size. A multiple of its bound would compound from node to node.
+    """
+
+    def loosened(result: Allowed) -> Allowed:
+        if result.dtype not in FLOATS or result.radius is None:
+            return result.settled()
+        reach = np.maximum(2.0**-10 * np.maximum(1, finite_abs(result.value)), result.error)
+        reach = reach if result.slack is None else np.fmax(reach, result.slack)
+        return replace(result, radius=np.where(result.radius > 0, reach, 0), slack=None).settled()
+
+    try:
+        values = all_values(case, loosened)
+    except InvalidProgram:
+        values = all_values(case)
+    return [values[name] for name in case.program.outputs]
+
+
+def undefined_inside(case: Case) -> bool:
+    """Whether some op of a graph may meet integers outside its domain."""
+    values = all_values(case)
+    return any(
+        values[name].dtype in INTEGERS and values[name].uncertain
+        for node in case.program.nodes
+        if op_named(node.op).domains is not None
+        for name in node.out
+    )
+
+
 def special_in(value: Array) -> Array:
     return np.asarray(~np.isfinite(value))
+
+
+def flushed_answer(got: Array) -> Array:
+    """A kernel that compares subnormals as zero may still copy one through."""
+    dtype = dtype_name(got.dtype)
+    return (
+        np.where(np.abs(got) < float_format(dtype).tiny, got.dtype.type(0), got) if dtype in FLOATS else got
+    )
 
 
 def flushings(case: Case) -> Iterator[dict[str, Allowed]]:
@@ -58,27 +103,20 @@ def flushings(case: Case) -> Iterator[dict[str, Allowed]]:
 
 
 def taint(case: Case, allowed: Sequence[Allowed]) -> list[Array] | None:
-    """Masks of the output elements that a NaN or infinite input reaches; None if there is no such input."""
-    program, values = case.program, case.values
-    special = {name: special_in(value) for name, value in values.items()}
+    """Masks of the output elements that a NaN or infinite input reaches; None if there is no such input.
+
+    Those are the elements that could be anything if such inputs could.
+    """
+    special = {name: special_in(value) for name, value in case.values.items()}
     if not any(mask.any() for mask in special.values()):
         return None
-    if all(op_named(name).elementwise for name in program.ops):
-        for node in program.nodes:
-            reached = np.logical_or.reduce(np.broadcast_arrays(*(special[name] for name in node.args)))
-            special[node.out[0]] = reached
-        return [np.asarray(special[name]) for name in program.outputs]
-    taints = [np.array(~np.isfinite(part.value) | (part.error == np.inf)) for part in allowed]
-    for stand_in in (np.nan, 3e4, -3e4, 0):
-        given = {name: Allowed.exact(value) for name, value in values.items()}
-        for place, (name, mask) in enumerate(special.items(), 1):
-            if mask.any():
-                # Each operand has its own, or a comparison of NaN with NaN would never change.
-                given[name].value = np.where(mask, stand_in / place, given[name].value)
-        others = outputs_if_valid(program, given)
-        if others is None:
-            # Validity hangs on the special values, as a sorted sequence's does, so they may reach anything.
-            return [np.ones(part.shape, bool) for part in allowed]
-        for mask, part, other in zip(taints, allowed, others):
-            mask |= distance(other.value, part.value) > 0 if other.shape == part.shape else True
-    return taints
+    if all(op_named(name).elementwise for name in case.program.ops):
+        for node in case.program.nodes:
+            special[node.out[0]] = reduce(np.logical_or, (special[name] for name in node.args))
+        return [special[name] for name in case.program.outputs]
+    given = {name: Allowed.exact(value).unchecked(special[name]) for name, value in case.values.items()}
+    loose = outputs_if_valid(case.program, given) or [part.unchecked() for part in allowed]
+    return [
+        np.asarray(~np.isfinite(part.value) | (other.error > part.error) | (other.error == np.inf))
+        for part, other in zip(allowed, loose)
+    ]

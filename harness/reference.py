@@ -1,39 +1,52 @@
 """Evaluates a program's references: from input values to the allowed sets of its outputs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from .allowed import Allowed
 from .dtypes import FLOATS
+from .errors import InvalidProgram
 from .program import DYNAMIC, Batch, Node, Program
 from .registry import op_named
 
 
-def evaluate(program: Program, given: Mapping[str, Allowed]) -> dict[str, Allowed]:
-    """The allowed set of every value in the program, from those of its inputs and constants."""
+def evaluate(
+    program: Program, given: Mapping[str, Allowed], passed_on: Callable[[Allowed], Allowed] = Allowed.settled
+) -> dict[str, Allowed]:
+    """The allowed set of every value in the program, from those of its inputs and constants.
+
+    `passed_on` makes an operand of a node's result.
+    """
     values = dict(given)
     operands = dict(given)
     for node in program.nodes:
         for name in node.args:
             if name not in operands:
-                operands[name] = values[name].settled()
-        values.update(zip(node.out, _apply(node, [operands[name] for name in node.args])))
+                operands[name] = passed_on(values[name])
+        values.update(zip(node.out, _apply(program, node, [operands[name] for name in node.args])))
     return values
 
 
-def _apply(node: Node, operands: list[Allowed]) -> list[Allowed]:
+def _apply(program: Program, node: Node, operands: list[Allowed]) -> list[Allowed]:
     op = op_named(node.op)
-    blind = any(
-        operand.uncertain and (not op.propagates or (op.is_auxiliary(place) and not op.elementwise))
-        for place, operand in enumerate(operands)
-    )
+    uncertain = [place for place, operand in enumerate(operands) if operand.uncertain]
+    blind = any(not op.propagates or (op.is_auxiliary(place) and not op.elementwise) for place in uncertain)
+    if blind and any(DYNAMIC in program.types[name].shape for name in node.out):
+        raise InvalidProgram(f"the shape of the result of {op.name} depends on values that are not exact")
     if blind or not op.propagates:
         operands = [replace(operand, radius=None) for operand in operands]
     results = op.reference(*operands, **node.attrs)
     results = results if isinstance(results, list) else [results]
-    return [result.unchecked() for result in results] if blind else results
+    if blind:
+        return [result.unchecked() for result in results]
+    return [_decided(result) for result in results] if uncertain else results
+
+
+def _decided(result: Allowed) -> Allowed:
+    """An integer or bool that its operands' errors leave in doubt is not checked, and is not counted so."""
+    return result if result.dtype in FLOATS or result.radius is None else result.unchecked(result.radius > 0)
 
 
 def evaluate_batch(batch: Batch) -> list[tuple[Allowed, list[tuple[int, ...]]]]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from .dtypes import COMPLEX, FLOATS, Array, dtype_name
 from .lowering import FrameworkFunction, LazyModule, Lowering
-from .program import Program
+from .program import Node, Program
 
 
 @dataclass
@@ -68,11 +68,21 @@ class Source:
         lines = []
         for node, lowering in zip(program.nodes, lowerings):
             arguments = [*node.args, *(f"{name}={literal(value)}" for name, value in node.attrs.items())]
-            lines.append(f"{', '.join(node.out)} = {self.quote(lowering.function)}({', '.join(arguments)})")
+            call = f"{self.quote(lowering.function)}({', '.join(arguments)})"
+            lines.append(self.assignment(program, node, call))
         return lines
+
+    def assignment(self, program: Program, node: Node, call: str) -> str:
+        if program.listed.intersection(node.out):
+            call = f"{self.quote(only_output)}({call})"
+        return f"{', '.join(node.out)} = {call}"
 
     def add_function(self, name: str, parameters: Sequence[str], lines: Sequence[str]) -> None:
         self.add_block("\n    ".join([f"def {name}({', '.join(parameters)}):", *lines]))
+
+
+def only_output(result: Any) -> Any:
+    return result[0] if isinstance(result, (tuple, list)) else result
 
 
 class _Bare(ast.NodeTransformer):

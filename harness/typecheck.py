@@ -54,7 +54,15 @@ def build(
     inputs = tuple(name for name in given if name not in constants)
     first = checked[0]
     dtype = op_named(first.op).dtype_under_test([types[name] for name in first.args], first.attrs)
-    return Program(inputs, constants, tuple(checked), outputs, types, dtype)
+    listed = frozenset(node.out[0] for node in checked if _lists_one(node, types))
+    return Program(inputs, constants, tuple(checked), outputs, types, dtype, listed)
+
+
+def _lists_one(node: Node, types: Mapping[str, TensorType]) -> bool:
+    op = op_named(node.op)
+    if op.elementwise or len(node.out) != 1:
+        return False
+    return isinstance(op.infer(*(types[name] for name in node.args), **node.attrs), list)
 
 
 def _typed(node: Node, types: dict[str, TensorType]) -> Node:

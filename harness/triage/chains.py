@@ -1,62 +1,92 @@
-"""Shrinks a failing graph to its shortest failing chain."""
+"""Shrinks a failing graph to the one op that is to blame, or else to its shortest failing chain."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from ..allowed import Allowed
-from ..reference import evaluate
+from ..dtypes import Array
+from ..oracle import Symptom
+from ..readings import all_values
+from ..verdict import Verdict
 from .probe import Failure, Prober, Sketch
 
 
-def shortest_chain(prober: Prober, failure: Failure) -> Failure:
-    """One op that fails alone in the same way, if there is one; else a graph that cannot lose a node."""
-    while len(failure.batch.program.nodes) > 1:
-        shorter = next(filter(None, (_again(prober, sketch, failure) for sketch in _parts(failure))), None)
-        if shorter is None:
-            break
+def shortest_chain(prober: Prober, failure: Failure, suspects: Collection[str] = ()) -> Failure:
+    """`suspects` are the ops with a known fault, which are tried alone first."""
+    stacks, nodes = _stacks(failure), failure.batch.program.nodes
+    for place in sorted(range(len(nodes)), key=lambda place: nodes[place].op not in suspects):
+        for alone in prober.attempt(_part(failure, stacks, [place])) or ():
+            if _same_way(alone, failure):
+                return alone
+    while shorter := next(filter(None, (prober.again(part, failure) for part in _parts(failure))), None):
         failure = shorter
-    return failure
+    return _stepwise(prober, failure) or failure
 
 
-def _again(prober: Prober, sketch: Sketch, like: Failure) -> Failure | None:
-    failures = prober.attempt(sketch) or []
-    # An op that is slightly off, or off on the NaN that an earlier one made, can leave a graph plainly wrong.
-    alone = len(sketch.nodes) == 1
-    return next((f for f in failures if f.stands_for(like) or (alone and f.kind == like.kind)), None)
+def _same_way(alone: Failure, graph: Failure) -> bool:
+    """A NaN that goes into one op may have arisen inside the graph, so `special` and `wrong` are alike."""
+    slight = alone.verdict is Verdict.IMPRECISE and graph.verdict is not Verdict.IMPRECISE
+    return alone.signature == graph.signature and not slight
+
+
+def _stepwise(prober: Prober, failure: Failure) -> Failure | None:
+    """Run each op of a shortest chain alone, on what the back end itself made of the ops before it.
+
+    Any wrong value explains a wrong chain, since later ops magnify it. Any other failure explains any.
+    """
+    stacks = _stacks(failure)
+    for place, node in enumerate(failure.batch.program.nodes):
+        sketch = _part(failure, stacks, [place])
+        failures = prober.attempt(sketch)
+        for alone in failures or ():
+            if alone.kind != Symptom.VALUE or failure.kind == Symptom.VALUE:
+                return alone
+        if failures == [] and failure.kind == Symptom.VALUE:
+            answer = prober.runner.run(sketch.batch(), sketch.route).answers[0]
+            stacks |= {name: buffer.array()[None] for name, buffer in zip(node.out, answer.outputs)}
+    return None
+
+
+def _stacks(failure: Failure) -> dict[str, Array]:
+    """Every value of the case, the reference's intermediates among them, as one input set."""
+    with np.errstate(all="ignore"):
+        return {name: value.narrowed()[None] for name, value in all_values(failure.case).items()}
+
+
+def _part(
+    failure: Failure,
+    stacks: Mapping[str, Array],
+    kept: Sequence[int],
+    outputs: Collection[str] = (),
+    bypassed: Mapping[str, str] | None = None,
+) -> Sketch:
+    """The kept nodes. A dropped node's result comes in as an input, or is `bypassed` for its operand."""
+    program, renamed = failure.batch.program, bypassed or {}
+    nodes = [program.nodes[place] for place in kept]
+    nodes = [node._replace(args=tuple(renamed.get(name, name) for name in node.args)) for node in nodes]
+    made = [name for node in nodes for name in node.out]
+    used = dict.fromkeys(name for node in nodes for name in node.args)
+    results = tuple(name for name in made if name in outputs or name not in used)
+    given = {name: stacks[name] for name in used if name not in made}
+    constants = frozenset(program.constants).intersection(given)
+    route = tuple(failure.route[place] for place in kept)
+    return Sketch(given, nodes, None if results == nodes[-1].out else results, constants, route)
 
 
 def _parts(failure: Failure) -> Iterator[Sketch]:
-    program, whole = failure.batch.program, Sketch.of(failure)
-    with np.errstate(all="ignore"):
-        computed = evaluate(
-            program, {name: Allowed.exact(value) for name, value in failure.case.values.items()}
-        )
-        stacks = {name: value.narrowed()[None] for name, value in computed.items()}
+    """Graphs of two or more ops, with a node or an output less."""
+    program, stacks = failure.batch.program, _stacks(failure)
     places = range(len(program.nodes))
-
-    def part(kept: Sequence[int], renamed: dict[str, str], outputs: Sequence[str] = ()) -> Sketch:
-        """The kept nodes. A dropped node's result comes in as an input, or is `renamed` to its operand."""
-        nodes = [program.nodes[place] for place in kept]
-        nodes = [node._replace(args=tuple(renamed.get(name, name) for name in node.args)) for node in nodes]
-        made = [name for node in nodes for name in node.out]
-        used = dict.fromkeys(name for node in nodes for name in node.args)
-        results = [name for name in made if name in outputs or name not in used]
-        given = {name: stacks[name] for name in used if name not in made}
-        route = tuple(failure.route[place] for place in kept)
-        return Sketch(
-            given, nodes, None if tuple(results) == nodes[-1].out else results, whole.constants, route
-        )
-
-    yield from (part([place], {}) for place in places)
-    if len(places) > 2:
-        for dropped in reversed(places):
-            kept = [place for place in places if place != dropped]
-            yield part(kept, {}, program.outputs)
-            node = program.nodes[dropped]
-            if node.args and 0 < dropped < places[-1]:
-                yield part(kept, {node.out[0]: node.args[0]}, program.outputs)
-    if (leaves := part(places, {})).outputs != whole.outputs and len(leaves.outputs or ()) < len(
-        program.outputs
-    ):
-        yield leaves
+    read = {name for node in program.nodes for name in node.args}
+    for dropped in reversed(places) if len(places) > 2 else ():
+        kept, node = [place for place in places if place != dropped], program.nodes[dropped]
+        yield _part(failure, stacks, kept, program.outputs)
+        if read.intersection(node.args) - {*program.inputs, *program.constants}:
+            # The node may matter only because it keeps an operand alive, which an output does too.
+            yield _part(failure, stacks, kept, (*program.outputs, *node.args))
+        if node.out[0] in read:
+            for operand in dict.fromkeys(node.args):
+                if operand not in program.constants:
+                    yield _part(failure, stacks, kept, program.outputs, {node.out[0]: operand})
+    for name in sorted(read.intersection(program.outputs)):
+        yield _part(failure, stacks, places, set(program.outputs) - {name})

@@ -109,11 +109,9 @@ class Triage:
 
     def sort(self, failures: Sequence[Seen]) -> None:
         """Give each failure to an explanation, simplest first, so that plain faults explain tangled cases."""
-        for seen in failures:
-            if len(seen.failure.batch.program.nodes) > 1 and time.time() < self.deadline:
-                seen.failure = shortest_chain(self.prober, seen.failure)
         groups: dict[object, list[Seen]] = {}
         features = {}
+        failures = self._shortened(failures)
         for seen in failures:
             failure, program = seen.failure, seen.failure.batch.program
             has = structural_features(program) | value_features(failure.case)
@@ -135,6 +133,41 @@ class Triage:
             explanation.seen += members
             for seen in members:
                 seen.finding = explanation.id
+
+    def _shortened(self, failures: Sequence[Seen]) -> list[Seen]:
+        """Shrink each graph once for each way in which it fails. Returns the failures left to explain."""
+        left: list[Seen] = []
+        graphs: dict[object, list[Seen]] = {}
+        for seen in failures:
+            failure, program = seen.failure, seen.failure.batch.program
+            key = (program.id, failure.route, failure.signature, failure.verdict)
+            (graphs.setdefault(key, []) if len(program.nodes) > 1 else left).append(seen)
+        suspects = {e.ops[0] for e in self.explanations if len(e.ops) == 1}
+        for members in graphs.values():
+            failure, late = members[0].failure, time.time() > self.deadline
+            # An error's message tells which fault it is. Other failures take an experiment, if there is time.
+            if (late or failure.verdict is Verdict.ERROR) and (known := self._contained(failure, late=late)):
+                known.seen += members
+                for seen in members:
+                    seen.finding = known.id
+                continue
+            chain = failure if late else shortest_chain(self.prober, failure, suspects)
+            if len(chain.batch.program.nodes) == 1:
+                suspects.add(chain.batch.program.op)
+            for seen in members:
+                seen.failure = chain
+            left += members
+        return left
+
+    def _contained(self, failure: Failure, *, late: bool) -> Explanation | None:
+        """A known fault of the same signature, all of whose ops are in the graph."""
+        program = failure.batch.program
+        steps, features = set(zip(program.ops, failure.route)), structural_features(program)
+        for known in self.explanations:
+            inside = known.signature == failure.signature and steps.issuperset(zip(known.ops, known.route))
+            if inside and (late or (program.dtype in known.presumed and set(known.needs) <= features)):
+                return known
+        return None
 
     def _explain(self, seen: Seen, features: frozenset[str]) -> Explanation:
         failure = seen.failure
