@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ...harness.dtypes import float_format, numpy_dtype
+from ...harness.dtypes import numpy_dtype
 from ...harness.lowering import LazyModule, Lowering
 from ...harness.program import Program
 from ...harness.source import Source
@@ -26,13 +26,22 @@ _PYTHON_NODES = (b"PyExecute", b"PyInterpret", b"PyFunc")
 _serial = itertools.count()
 
 
-def _fits_jit(value: object) -> bool:
-    """`jit` reads the digits of an integer as an int64, and gives a float the range of float32."""
+def _survives_jit(value: object, *, needs_float64: bool) -> bool:
+    """`jit` reads the digits of an integer as an int64, and a float as a float32."""
     if isinstance(value, tuple):
-        return all(map(_fits_jit, value))
-    if isinstance(value, float) and math.isfinite(value) and value:
-        return float_format("float32").tiny <= abs(value) <= float_format("float32").max
+        return all(_survives_jit(item, needs_float64=needs_float64) for item in value)
+    if isinstance(value, float) and needs_float64 and math.isfinite(value):
+        with np.errstate(over="ignore"):
+            return float(np.float32(value)) == value
     return not isinstance(value, int) or abs(value) < 2**63
+
+
+def _require_attributes_survive(program: Program) -> None:
+    for node in program.nodes:
+        wide = any(program.types[name].dtype == "float64" for name in node.out)
+        for name, value in node.attrs.items():
+            if not _survives_jit(value, needs_float64=wide):
+                raise NotImplementedError(f"jit holds numbers as int64 or float32, which would change {name}")
 
 
 def _define_graph(source: Source, program: Program, lowerings: Sequence[Lowering]) -> None:
@@ -85,8 +94,7 @@ class GraphEngine(PynativeEngine):
     def _runnable(
         self, program: Program, lowerings: Sequence[Lowering], constants: dict[str, Tensor]
     ) -> Callable[..., Sequence[Tensor]]:
-        if not all(_fits_jit(value) for node in program.nodes for value in node.attrs.values()):
-            raise NotImplementedError("an attribute is out of the range of jit's Python numbers")
+        _require_attributes_survive(program)
         source = Source()
         _define_graph(source, program, lowerings)
         module = _import_source(source)

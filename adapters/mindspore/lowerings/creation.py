@@ -9,7 +9,7 @@ table = Lowerings()
 
 @table.lowers("arange")
 def arange(*, start: float, stop: float, step: float, dtype: str) -> Tensor:
-    if max(start, stop) >= 2**63 and dtype == "uint64":
+    if max(start, stop) > 0x7FFF_FFFF_FFFF_FFFF:
         raise NotImplementedError("arange counts in int64")
     return ops.arange(start, stop, step, dtype=dtype_named(dtype))
 
