@@ -25,7 +25,7 @@ def _of_shapes(
     def infer(*operands: TensorType, **attrs: Any) -> TensorType:
         return TensorType("int64", np.shape(function(*(operand.shape for operand in operands), **attrs)))
 
-    fields = {"operands": "x", "family": "shape", "dtypes": ("float32", "int32")} | fields
+    fields = {"operands": "x", "family": "shape", "dtypes": ("float32", "int32", "int64", "float16")} | fields
     return Op(name=name, summary=summary, draw=draw, infer=infer, reference=reference, **fields)
 
 
