@@ -107,6 +107,18 @@ class Op:
         return main.pop() if main else attrs.get("dtype", self.dtypes[0])
 
 
+class Layer(NamedTuple):
+    """An op at the shapes that it has in a real model, for `opconform bench`."""
+
+    model: str
+    name: str
+    op: str
+    shapes: Sequence[tuple[int, ...]]
+    attrs: Mapping[str, Any]
+    weights: int = 0
+    """How many of the last operands are constants, as they are in a deployed model."""
+
+
 @dataclass(frozen=True)
 class Catalogue:
     """What an `opconform.suites` entry point names."""
@@ -114,3 +126,6 @@ class Catalogue:
     ops: Sequence[Op]
     excluded: Mapping[str, str] = field(default_factory=dict)
     """Operator names that have no canonical op, each with the reason."""
+    layers: Sequence[Layer] = ()
+    flops: Mapping[str, Callable[..., int]] = field(default_factory=dict)
+    """For ops bound by arithmetic: their floating-point operations, from `(output, *operands)` types."""

@@ -2,12 +2,12 @@
 
 import difflib
 import fnmatch
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from importlib.metadata import entry_points
 
 from .errors import BadInput, InvalidProgram
-from .op import Catalogue, Op
+from .op import Catalogue, Layer, Op
 
 
 @cache
@@ -25,6 +25,14 @@ def all_ops() -> dict[str, Op]:
 def excluded_names() -> dict[str, str]:
     """Operator names that have no canonical op, each with the reason."""
     return {name: why for catalogue in _catalogues() for name, why in catalogue.excluded.items()}
+
+
+def model_layers() -> list[Layer]:
+    return [layer for catalogue in _catalogues() for layer in catalogue.layers]
+
+
+def flop_counter(op: str) -> Callable[..., int] | None:
+    return next((catalogue.flops[op] for catalogue in _catalogues() if op in catalogue.flops), None)
 
 
 @cache

@@ -16,7 +16,8 @@ from ..lanes import installed_version
 from ..program import Buffer, Program
 from ..source import Source
 from .blame import is_our_bug
-from .wire import COMPILING, Hello, Quote, Run, Setup, output_path, printed, progress_counter
+from .stopwatch import Stopwatch
+from .wire import COMPILING, Hello, Quote, Round, Run, Setup, Time, output_path, printed, progress_counter
 
 _KEPT_PROGRAMS = 64
 
@@ -34,9 +35,10 @@ def serve(connection: Connection, backend: Backend, setup: Setup) -> None:
         connection.send(Hello(installed_version(backend) or "", engine.facts()))
     else:
         connection.send(Hello())
+    handlers = {Run: server.run, Quote: server.quote, Time: server.time}
     while True:
         request = connection.recv()
-        connection.send(server.quote(request) if isinstance(request, Quote) else server.run(request))
+        connection.send(handlers[type(request)](request))
 
 
 class Server:
@@ -48,6 +50,7 @@ class Server:
         self._output = os.open(output_path(scratch), os.O_WRONLY)
         self._libc = ctypes.CDLL(None)
         self._kept: dict[tuple[str, tuple[str, ...]], Executable] = {}
+        self._stopwatch: Stopwatch | None = None
 
     def run(self, request: Run) -> Reply:
         self._forget_output()
@@ -67,6 +70,19 @@ class Server:
                 answers += answers[-1:] * (len(request.rows) - len(answers))
                 break
         return Reply(compile_seconds, answers)
+
+    def time(self, request: Time) -> Round | Answer:
+        try:
+            if (run := request.start) is not None:
+                feed, call, _ = self._compiled(run.program, run.route)
+                # A framework may borrow the arrays' memory, so they live as long as the call.
+                arrays = [stack.array()[0, ...].copy() for stack in run.stacks]
+                fed = feed(arrays)
+                self._stopwatch = Stopwatch(lambda _borrowed=arrays: call(fed))
+            assert self._stopwatch is not None
+            return self._stopwatch.round(request.seconds)
+        except BaseException as error:
+            return self._failure(error)
 
     def _compiled(self, program: Program, route: tuple[str, ...]) -> Executable:
         """Experiments on a failure run one program many times, so the latest are kept."""

@@ -46,6 +46,22 @@ class Quote(NamedTuple):
     route: tuple[str, ...]
 
 
+class Time(NamedTuple):
+    """Time one round of calls. The reply is a `Round`, or the `Answer` of a call that failed."""
+
+    seconds: float
+    start: Run | None = None
+    """In the first round: what to time, on the first row of its stacks."""
+
+
+class Round(NamedTuple):
+    seconds: float
+    """Of one call, without the time that it waited for a core."""
+    wall_seconds: float
+    control_seconds: float
+    calls: int
+
+
 def progress_counter(scratch: str) -> memoryview:
     """One integer in shared memory: the row being run, or `COMPILING`. It says what a crash was in."""
     with Path(scratch, "progress").open("a+b") as file:

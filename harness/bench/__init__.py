@@ -1,0 +1,1 @@
+"""`opconform bench`: what is timed, how, and whether it has become slower."""

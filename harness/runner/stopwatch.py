@@ -1,0 +1,105 @@
+"""Times calls inside a runner, beside a control workload that shows how fast the machine is just then."""
+
+import contextlib
+import math
+import resource
+import statistics
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from time import perf_counter, thread_time
+
+import numpy as np
+
+from .wire import Round
+
+_SAMPLE_SECONDS = 0.0005
+"""Quick calls are timed in groups this long: far above the clocks' cost, and below a time slice."""
+
+
+class Control:
+    """Fixed work that no framework has a part in: interpreting, vector arithmetic and moving memory."""
+
+    def __init__(self) -> None:
+        self._cached = np.linspace(1, 2, 2**12, dtype=np.float32)
+        self._large = np.ones(2**18, np.float32)
+        self._out = np.ones_like(self._large)
+
+    def _work(self) -> None:
+        total = 0
+        for number in range(3000):
+            total += number % 7
+        for _ in range(20):
+            np.exp(self._cached, out=self._out[: self._cached.size])
+        for _ in range(3):
+            np.add(self._large, self._large, out=self._out)
+
+    def seconds(self) -> float:
+        """On this thread's CPU clock, so that a framework cannot slow it by keeping other threads busy."""
+        times = []
+        for _ in range(3):
+            started = thread_time()
+            self._work()
+            times.append(thread_time() - started)
+        return min(times)
+
+
+def _other_threads() -> tuple[dict[str, float], float]:
+    """Seconds that each other thread has run, and that all threads have waited for a core. Linux only."""
+    ran: dict[str, float] = {}
+    waited = 0.0
+    for task in Path("/proc/self/task").glob("*"):
+        with contextlib.suppress(OSError, ValueError):
+            running, waiting, _ = (task / "schedstat").read_bytes().split()
+            waited += int(waiting) / 1e9
+            if task.name != str(threading.get_native_id()):
+                ran[task.name] = int(running) / 1e9
+    return ran, waited
+
+
+def _sleeps() -> float:
+    """How often this thread has blocked; NaN where the system does not say."""
+    who = getattr(resource, "RUSAGE_THREAD", None)
+    return math.nan if who is None else resource.getrusage(who).ru_nvcsw
+
+
+class Stopwatch:
+    """Times one call, round after round."""
+
+    def __init__(self, call: Callable[[], object]) -> None:
+        self._call = call
+        self._control = Control()
+        self._calls = 1
+        self._blocks = True
+        self._latest = self._sample()[0]
+
+    def round(self, seconds: float) -> Round:
+        """Samples for about that long, and at least one."""
+        before = self._control.seconds()
+        if self._latest < seconds:
+            self._call()  # other work has had the caches since the last round
+        self._calls = math.ceil(_SAMPLE_SECONDS / max(self._latest, 1e-7))
+        samples = [self._sample()]
+        while sum(net for net, _ in samples) * self._calls < seconds and len(samples) < 25:
+            samples.append(self._sample())
+        self._latest, wall = map(statistics.median, zip(*samples))
+        control = math.sqrt(before * self._control.seconds())
+        return Round(self._latest, wall, control, len(samples) * self._calls)
+
+    def _sample(self) -> tuple[float, float]:
+        """Seconds a call, without and with the time for which other processes had the core."""
+        call, threads = self._call, _other_threads() if self._blocks else None
+        sleeps, cpu, wall = _sleeps(), thread_time(), perf_counter()
+        for _ in range(self._calls):
+            call()
+        wall, cpu = perf_counter() - wall, thread_time() - cpu
+        self._blocks = _sleeps() != sleeps
+        if not self._blocks:
+            net = cpu
+        elif threads is None:
+            net = wall
+        else:
+            # Threads can wait at the same time, so the busiest one sets a floor.
+            ran, waited = _other_threads()
+            net = max(wall - (waited - threads[1]), cpu, *(ran[t] - threads[0].get(t, 0) for t in ran))
+        return (min(net, wall) or wall) / self._calls, wall / self._calls
