@@ -31,6 +31,8 @@ class ModelNode(NamedTuple):
     """Its canonical program with the values that reach it, or why it has none."""
     stand_in: bool = False
     """Those values derive from generated ones, which replace the output of a node that nothing computes."""
+    static: bool = False
+    """Its result follows from shapes and weights alone."""
 
 
 class ModelReader(ABC):

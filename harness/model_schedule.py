@@ -1,24 +1,34 @@
 """Cuts a run on a model into tasks, and says how much of the model they tested."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import BadInput
-from .findings import Fault
+from .findings import Fault, in_order
 from .lanes import Lane
 from .ledger import Ledger
 from .model import ModelCases, ModelSpec, load_model
+from .model_info import ModelInfo, UntestedNode
+from .op import Op
 from .registry import op_named
 from .request import Request, Selection
 from .schedule import Schedule, Stretch
 from .sources import CaseSource
-from .store import ModelInfo, UntestedNode
 from .task import Share
 from .verdict import FAILURES, Verdict
 
 _SPAN = 12
 """The most programs in one task."""
+
+
+@dataclass(frozen=True)
+class _ModelSelection(Selection):
+    used: dict[str, set[str]]
+    """The dtypes in which the model has each op."""
+
+    def dtypes_of(self, op: Op) -> tuple[str, ...]:
+        return tuple(in_order(self.used.get(op.name, ())))
 
 
 class ModelSchedule(Schedule):
@@ -33,19 +43,23 @@ class ModelSchedule(Schedule):
         wanted = {op.name for op in selection.ops}
         self._places: dict[tuple[str, bool], list[int]] = {}
         self._chosen: set[str] = set()
-        ops: set[str] = set()
+        used: dict[str, set[str]] = {}
         for batch, place, nodes in self.model.items:
             program = batch.program
             if wanted.intersection(program.ops) and program.dtype in selection.dtypes:
                 self._places.setdefault((program.ops[0], len(program.ops) > 1), []).append(place)
                 self._chosen.update(*nodes.values())
-                ops.update(program.ops)
-        if self.model.items and not ops and (request.ops or request.families or request.dtypes):
+                for node in program.nodes:
+                    operands = [program.types[name] for name in node.args]
+                    used.setdefault(node.op, set()).add(
+                        op_named(node.op).dtype_under_test(operands, node.attrs)
+                    )
+        if self.model.items and not used and (request.ops or request.families or request.dtypes):
             has = sorted(
                 {f"{item.batch.program.op} ({item.batch.program.dtype})" for item in self.model.items}
             )
             raise BadInput(f"no node of the model has a selected op and dtype. It has {', '.join(has)}.")
-        selection = replace(selection, ops=[op_named(name) for name in sorted(ops)])
+        selection = _ModelSelection(**vars(selection) | {"ops": [*map(op_named, sorted(used))]}, used=used)
         super().__init__(request, selection, baseline, ledger)
 
     def _stretches(self) -> Iterator[Stretch]:
@@ -80,13 +94,13 @@ class ModelSchedule(Schedule):
             digest=self.model.digest,
             inputs=self.model.inputs,
             nodes=len(nodes),
-            selected=len(self._chosen),
+            static=[node.name for node in nodes if node.static],
             untested=[
                 UntestedNode(name=node.name, kind=node.kind, reason=node.case)
                 for node in nodes
                 if isinstance(node.case, str)
             ],
             stand_ins=[node.name for node in nodes if node.stand_in and node.name in self._chosen],
-            tested={label: len(names) for label, names in tested.items()},
+            tested={label: sorted(names) for label, names in tested.items()},
             missed={label: sorted(self._chosen - names) for label, names in tested.items()},
         )

@@ -9,11 +9,11 @@ from .findings import Fault
 from .generate import LAP
 from .lanes import Lane
 from .ledger import Ledger
+from .model_info import ModelInfo
 from .op import Op
 from .patterns import FOLLOWERS, Palette, begins_graphs
 from .request import Request, Selection
 from .sources import CaseSource, GraphCases, OpCases
-from .store import ModelInfo
 from .task import Share, Task
 from .verdict import FAILURES, Verdict
 

@@ -15,6 +15,7 @@ from .files import FORMAT, Format, Record, read_json, validated, write_atomicall
 from .findings import Finding
 from .lanes import Lane
 from .machine import Machine
+from .model_info import ModelInfo
 from .request import Request
 from .verdict import Verdict
 
@@ -83,56 +84,6 @@ class Host(Record):
     machine: Machine
     backends: dict[str, str]
     """The version of each back end that ran there."""
-
-
-class UntestedNode(Record):
-    name: str
-    kind: str
-    reason: str
-
-
-class ModelInfo(Record):
-    """How much of a model a run tested."""
-
-    path: str
-    digest: str
-    inputs: dict[str, str]
-    nodes: int
-    """How many compute, which all but constants do."""
-    selected: int
-    """How many of them have a canonical program that the request selects."""
-    untested: list[UntestedNode]
-    """Those that have no canonical program."""
-    stand_ins: list[str]
-    """Those whose inputs derive from generated values, because an earlier node could not be computed."""
-    tested: dict[str, int]
-    """For each lane, how many nodes got a verdict."""
-    missed: dict[str, list[str]]
-    """For each lane, the selected nodes that got none: unsupported, unchecked or not yet run."""
-
-    def summary(self) -> list[str]:
-        """In sentences, for the terminal and the report."""
-        lines = [
-            f"{label} tested {count} of the model's {self.nodes} computing nodes"
-            f" ({100 * count // max(self.nodes, 1)}%)"
-            + (f"; no verdict on {first_few(missed)}." if (missed := self.missed[label]) else ".")
-            for label, count in self.tested.items()
-        ]
-        groups: dict[tuple[str, str], list[str]] = {}
-        for node in self.untested:
-            groups.setdefault((node.kind, node.reason), []).append(node.name)
-        lines += [
-            f"Not tested: {kind}, as {why}: {first_few(names)}." for (kind, why), names in groups.items()
-        ]
-        if self.stand_ins:
-            lines.append(
-                f"Fed with generated values instead of the model's own: {first_few(self.stand_ins)}."
-            )
-        return lines
-
-
-def first_few(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
 class RunInfo(Record):
@@ -220,7 +171,7 @@ class RunDirectory:
 
     def script(self, finding: Finding) -> str:
         path = self.folder(finding) / "repro.py"
-        return path.read_text(encoding="utf-8") if path.exists() else ""
+        return path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
 
     def write_info(self, info: RunInfo) -> None:
         write_json(self.path / "run.json", info.model_dump(mode="json"))

@@ -1,7 +1,7 @@
 """Stored runs as a report sees them: the shards of one run are one run."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..harness.errors import BadInput
 from ..harness.findings import Finding, merge_findings
+from ..harness.model_info import ModelInfo
 from ..harness.store import GRAPHS, Changes, RunDirectory, RunInfo
 from .scan import Tally, tally
 
@@ -98,6 +99,8 @@ def _whole_request(info: RunInfo) -> str:
     portable = {
         "shard": request.shard and (0, request.shard[1]),
         "baseline": request.baseline and Path(request.baseline).name,
+        "model": info.model and info.model.digest,
+        "inputs": None,
         "backends": tuple(Path(spec).name for spec in request.backends),
     }
     return request.model_copy(update=portable).model_dump_json()
@@ -134,6 +137,8 @@ def _merged(infos: Sequence[RunInfo]) -> RunInfo:
             "lanes": list({lane.label: lane for lane in lanes}.values()),
             "hosts": list({host.model_dump_json(): host for info in infos for host in info.hosts}.values()),
             "changes": _merged_changes([info.changes for info in infos if info.changes]),
+            "model": infos[0].model
+            and reduce(ModelInfo.merged, [info.model for info in infos if info.model]),
             "notes": [*union("notes"), *dict.fromkeys(absences)],
         }
         | {field: union(field) for field in ("devices", "ops", "bugs")}

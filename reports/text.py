@@ -69,6 +69,8 @@ def warnings(run: Run) -> Iterator[tuple[str, str]]:
     for lane in run.info.lanes:
         if lane.reason is not None:
             yield f"{lane.label} was unavailable", lane.reason
+    for sentence in run.info.model.summary() if run.info.model else ():
+        yield "Model", sentence
     for note in run.info.notes:
         yield "Note", note
 

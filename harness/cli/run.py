@@ -11,10 +11,11 @@ from ..cluster import Cluster
 from ..errors import BadInput, CannotRun
 from ..files import validated
 from ..machine import usable_cores
+from ..model_info import first_few
 from ..pool import LocalPool
 from ..request import Request
 from ..settings import with_settings
-from ..store import RunDirectory, RunInfo, first_few
+from ..store import RunDirectory, RunInfo
 from ..verdict import FAILURES, Verdict
 from . import STARTED
 from .changes import print_changes

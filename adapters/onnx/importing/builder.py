@@ -9,7 +9,7 @@ import numpy as np
 
 from ....harness.casefile import checked_attrs
 from ....harness.dtypes import DTYPES, Array, numpy_dtype
-from ....harness.errors import require
+from ....harness.errors import InvalidProgram, require
 from ....harness.program import Case, Node, Shape, TensorType, type_of
 from ....harness.registry import op_named
 from ....harness.typecheck import build_case, output_types
@@ -81,7 +81,10 @@ class Builder:
             self._name(tensor, role)
         args = tuple(self.names[tensor] for tensor in given)
         node = Node(name, args, op.defaults | checked_attrs(op, attrs), ())
-        results = [Tensor(result) for result in output_types(node, [tensor.type for tensor in given])]
+        try:
+            results = [Tensor(result) for result in output_types(node, [tensor.type for tensor in given])]
+        except InvalidProgram as error:
+            raise InvalidProgram(f"{name} {error}") from None
         self._nodes.append(node._replace(out=tuple(self._name(result, "out") for result in results)))
         return results
 

@@ -10,7 +10,7 @@ import onnx
 from onnx import helper, numpy_helper, version_converter
 
 from ....harness.dtypes import Array
-from ....harness.errors import InvalidProgram, require
+from ....harness.errors import BadInput, InvalidProgram, require
 from ....harness.program import Case
 from ..schema import BASE_OPSET
 from . import elementwise, layers, movement, reduction, windows
@@ -65,8 +65,8 @@ def translate(
             operands = [tensors[name] if name else None for name in step.input]
             results = _apply(builder, step, max(opset, BASE_OPSET), operands)
             tensors |= {name: result for name, result in zip(step.output, results) if name and result}
-    except InvalidProgram:
-        raise
+    except BadInput as error:
+        raise InvalidProgram(str(error)) from None
     except (IndexError, ValueError, ZeroDivisionError) as error:
         raise InvalidProgram(f"its inputs do not fit its attributes ({error})") from None
     given = {name: tensors[name] for name in node.output if name in tensors}

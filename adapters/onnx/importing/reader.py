@@ -69,7 +69,7 @@ class OnnxReader(ModelReader):
 
     def nodes(self, feeds: Mapping[str, Array]) -> Iterator[ModelNode]:
         values: dict[str, Any] = {name: self._load(tensor) for name, tensor in self._weights.items()}
-        constants, made_up = set(values), set[str]()
+        constants, static, made_up = set(values), set(values), set[str]()
         values |= feeds
         self._feeds = feeds
         used = {name for node in self.graph.node for name in _reads(node)}
@@ -91,11 +91,15 @@ class OnnxReader(ModelReader):
                 made_up.update(stand_ins)
             if reads <= constants and made_up.isdisjoint(node.output):
                 constants.update(node.output)
-            if reads & made_up:
+            if is_static := reads <= static or node.op_type in ("Shape", "Size"):
+                static.update(node.output)
+            elif reads & made_up:
                 made_up.update(node.output)
             if node.op_type != "Constant":
                 name = node.name or f"{node.op_type}:{next(filter(None, node.output), '')}"
-                yield ModelNode(name, node.op_type, outcome, bool(reads & made_up))
+                yield ModelNode(
+                    name, node.op_type, outcome, bool(reads & made_up) and not is_static, is_static
+                )
 
     def _load(self, tensor: onnx.TensorProto) -> Array:
         try:
