@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from .availability import survey_here
@@ -40,9 +41,10 @@ class Cluster(Executor):
     def survey(self, backends: Sequence[Lane], devices: Sequence[str]) -> dict[Lane, str | None]:
         """A lane can run if any worker can run it."""
         try:
-            surveys = self._client.run(_survey, backends, devices, workers=list(self._workers))
+            answers = self._client.run(partial(_survey, backends, devices), workers=list(self._workers))
         except ImportError as error:
             raise CannotRun(f"a Dask worker lacks opconform or a library that it needs: {error}") from None
+        surveys = {worker: {Lane(*lane): why for lane, why in pairs} for worker, pairs in answers.items()}
         reasons = {lane: reason for survey in surveys.values() for lane, reason in survey.items()}
         for lane in reasons:
             self._able[lane] = frozenset(
@@ -87,9 +89,9 @@ class Cluster(Executor):
         self._client.close()
 
 
-def _survey(backends: Sequence[Lane], devices: Sequence[str]) -> dict[Lane, str | None]:
+def _survey(backends: Sequence[Lane], devices: Sequence[str]) -> list[tuple[Lane, str | None]]:
     forget_files()  # a worker outlives a run, and the user's kernels may have changed since the last
-    return survey_here(backends, devices)
+    return list(survey_here(backends, devices).items())
 
 
 def _clean_up(run: str) -> None:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.random import Generator
 
 from .domains import Domain
-from .draw import WIDTHS, Draw, Plan, ShapeClass
+from .draw import Draw, Plan, ShapeClass
 from .dtypes import Array, numpy_dtype
 from .op import Op
 from .program import Batch, Buffer, Node, TensorType
@@ -33,8 +33,8 @@ _EDGES = (
     ShapeClass.LONG,
     ShapeClass.UNIT,
 )
-_LATER = (ShapeClass.SMALL, ShapeClass.VECTOR, ShapeClass.SMALL, ShapeClass.HIGH_RANK)
-_CYCLE = (*_EDGES, *_LATER, ShapeClass.VECTOR, ShapeClass.TILE, ShapeClass.SMALL, ShapeClass.VECTOR)
+_LATER = (ShapeClass.ANY_LENGTH, ShapeClass.VECTOR, ShapeClass.BLOCK, ShapeClass.HIGH_RANK)
+_CYCLE = (*_EDGES, *_LATER, ShapeClass.VECTOR, ShapeClass.SMALL, ShapeClass.ANY_LENGTH, ShapeClass.VECTOR)
 
 LAP = len(_CYCLE)
 """Programs are drawn this many at a time, and each lap meets every class of shapes."""
@@ -50,7 +50,7 @@ def plan_for(op: Op, dtype: str, index: int) -> Plan:
     lap, place = divmod(index, LAP)
     shapes = _EDGES[(place + 3 * (turn + lap)) % len(_EDGES)] if place < len(_EDGES) else _CYCLE[place]
     earlier = _CYCLE[: max(place, len(_EDGES))].count(shapes) - (place < len(_EDGES))
-    return Plan(shapes, WIDTHS[(lap * _CYCLE.count(shapes) + earlier + turn) % len(WIDTHS)])
+    return Plan(shapes, lap * _CYCLE.count(shapes) + earlier + turn)
 
 
 def draw_choices(count: int, *key: object) -> list[bytes]:

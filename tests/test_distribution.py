@@ -59,7 +59,7 @@ def test_a_dask_cluster_gives_the_same_verdicts_though_a_worker_is_killed(local)
     distributed = pytest.importorskip("distributed")
     folder, options = local
     cluster = distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     )
     with cluster, distributed.Client(cluster) as client:
         (folder / "hold").touch()
@@ -97,7 +97,8 @@ class Picky(FunctionEngine):
         super().__init__(device, threads)
 
 functions = dict.fromkeys(["abs"], abs) | {"negative": lambda x: -x, "add": lambda x, y: x + y}
-backend = replace(Backend.from_functions("picky", functions, dtypes=["float32"]), engine=Picky, devices=("cpu", "cuda"))
+plain = Backend.from_functions("picky", functions, dtypes=["float32"])
+backend = replace(plain, engine=Picky, devices=("cpu", "cuda"))
 """
 
 
@@ -105,7 +106,7 @@ def test_tasks_for_a_device_go_only_to_the_workers_that_have_it(tmp_path):
     distributed = pytest.importorskip("distributed")
     (tmp_path / "picky.py").write_text(PICKY)
     cluster = distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     )
     with cluster, distributed.Client(cluster) as client:
         client.run(exec, "import os; os.environ['HAS_CARD'] = '1'", workers=list(client.nthreads())[:1])

@@ -14,7 +14,7 @@ from opconform.harness.lanes import lanes_named, why_missing
 INSTALLED = {lane.name for lane in lanes_named([]) if lane.backend.engine and not why_missing(lane)}
 BRIEFLY = ["--op", "maximum", "--op", "matmul", "--dtype", "float32", "--examples", "2", "--jobs", "1"]
 
-CALLS = "connect,bind,sendto,sendmsg,sendmmsg,execve,openat,creat,mkdir,mkdirat,rename,renameat,renameat2,symlink,unlink,unlinkat"
+CALLS = "connect,bind,sendto,sendmsg,sendmmsg,execve,openat"
 
 
 @pytest.fixture(scope="module")

@@ -59,6 +59,16 @@ def test_special_means_wrong_only_where_nan_or_infinity_goes_in():
     assert verdict(rows, array([NAN, 2])) == "wrong"
 
 
+def test_a_nan_that_spreads_too_far_is_special():
+    rows = one_op("sum", array([[NAN, 1], [2, 3]]), axis=(1,))
+    assert verdict(rows, array([NAN, NAN])) == "special"
+    assert verdict(one_op("argmax", array([-INF, -INF])), array(-1, "int64")) == "special"
+
+
+def test_a_subnormal_may_be_compared_as_zero_and_still_be_copied():
+    assert verdict(one_op("max", array([-1e-45, -0.0])), array(-1e-45)) == "pass"
+
+
 def test_flushing_and_the_sign_of_zero_are_no_faults():
     assert verdict(one_op("multiply", array([1e-30]), array([1e-10])), array([0])) == "pass"
     assert verdict(one_op("multiply", array([1e-40]), array([1e30])), array([0])) == "pass"

@@ -34,11 +34,11 @@ def test_options_win_over_settings(settings):
         ('budget = "soon"', "budget: 'soon' is not a duration"),
         ("examples = 0", "examples: Input should be greater than 0"),
         ('op = "add"\nops = ["abs"]', "ops is set twice"),
-        ("seed = ", "line 2"),
+        ("seed = ?", "line 2"),
     ],
 )
 def test_a_bad_setting_is_named(settings, text, said):
     settings(text)
-    with pytest.raises(BadInput, match="pyproject.toml") as raised:
+    with pytest.raises(BadInput, match=r"pyproject\.toml") as raised:
         with_settings({})
     assert said in str(raised.value)
