@@ -106,7 +106,7 @@ class Sketch:
             nodes[-1] = nodes[-1]._replace(out=())  # their number may have changed
         program = build_case(first, nodes, self.outputs, self.constants).program
         size = max((len(self.stacks[name]) for name in program.inputs), default=1)
-        stacks = [np.broadcast_to(self.stacks[name], (size, *first[name].shape)) for name in program.inputs]
+        stacks = [self.stacks[name][np.arange(size) % len(self.stacks[name])] for name in program.inputs]
         return distinct(Batch(program, tuple(stacks), size))
 
 
