@@ -33,7 +33,7 @@ class Accuracy:
         self._columns: dict[str, list[Array]] = {name: [] for name in ACCURACY.names}
 
     def add(self, expectation: Expectation, answers: Mapping[str, Sequence[Answer] | None]) -> None:
-        """Take in the lanes' answers to one batch, if it is in the sample. None stands for the reference's."""
+        """Take in the lanes' answers to a batch, if it is sampled. None stands for the reference's."""
         program = expectation.batch.program
         if self._sampled[program.op, program.dtype] >= _PROGRAMS or not _is_unary_float(expectation):
             return
@@ -52,7 +52,9 @@ class Accuracy:
         for label, given in answers.items():
             rows = [comparable([output], i, answer.outputs) for i, answer in enumerate(given or ())]
             if any(rows):
-                got = np.frombuffer(output.joined([row and row[0] for row in rows]), output.rounded.dtype)
+                got = np.frombuffer(
+                    output.joined([row[0] if row else None for row in rows]), output.rounded.dtype
+                )
                 with np.errstate(all="ignore"):
                     errors = np.where(
                         np.repeat([bool(r) for r in rows], output.sizes), screen(output, got)[0], -1

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.dataset as ds
 
 from ..harness.changes import failing_cases, rerun
 from ..harness.findings import Finding
@@ -36,10 +37,14 @@ def lives(runs: Sequence[Run]) -> list[Life]:
     for place, run in enumerate(runs):
         present = {finding.id: finding for finding in run.findings}
         gone = {f.id for f in runs[place - 1].findings} - present.keys() if place else set()
-        missing = (missing | gone) - present.keys()
+        missing -= present.keys()
+        # Cases from before a fix say nothing of a fault that has come back since.
+        waiting = ds.field("finding").isin(pa.array(sorted(missing), pa.string()))
+        failed = [cases for earlier in failed if len(cases := earlier.filter(waiting))]
+        missing |= gone
         if drawn := {key for key in gone if not found[key].finding.flaky and key not in run.info.replayed}:
             failed.append(failing_cases(runs[place - 1].directories, drawn))
-        still_fails = rerun(pa.concat_tables(failed), run.directories) if failed and missing else {}
+        still_fails = rerun(pa.concat_tables(failed), run.directories) if failed else {}
         still_fails |= run.info.replayed
         for key, finding in present.items():
             found[key] = Life(finding, found[key].states if key in found else [None] * len(runs))

@@ -62,7 +62,7 @@ def _judge(
     elif found:
         SubElement(test, "skipped", message=f"known: {', '.join(finding.id for finding in found)}")
     elif verdict in tables.FAILING:
-        SubElement(test, "skipped", message=f"{verdict}, but the run ended before it was made a finding")
+        SubElement(test, "skipped", message=f"{verdict}, but the run made no finding of it")
     elif verdict != "pass":
         SubElement(test, "skipped", message=f"{verdict}: {reason}" if reason else verdict)
 
@@ -70,7 +70,8 @@ def _judge(
 def _account(finding: Finding) -> str:
     return "\n".join(
         [
-            f"{finding.id}: {finding.verdict} in {', '.join(finding.dtypes)}; cause: {', '.join(finding.cause)}",
+            f"{finding.id}: {finding.verdict} in {', '.join(finding.dtypes)}",
+            f"cause: {', '.join(finding.cause)}",
             *case_lines(finding.case),
             *(f"expected: {text}" for text in finding.expected),
             *(f"actual:   {text}" for text in finding.actual),
@@ -81,7 +82,9 @@ def _account(finding: Finding) -> str:
 
 def _add_shortfalls(root: Element, run: Run) -> None:
     """A run that is cut short, or meets a bug of ours, must not look green."""
-    problems = [("complete run", "error", " ".join(run.gaps))] * bool(run.gaps)
+    # One shard by itself is partial too, but its CI job has done all that it should.
+    severity = "skipped" if run.info.status == "complete" else "error"
+    problems = [("complete run", severity, " ".join(run.gaps))] * bool(run.gaps)
     problems += [(f"own bug {number}", "error", bug) for number, bug in enumerate(run.info.bugs, 1)]
     problems += [
         (f"{lane.label} is available", "skipped", lane.reason) for lane in run.info.lanes if lane.reason

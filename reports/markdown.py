@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..harness.findings import Finding
-from . import tables
+from . import speed_sheets, tables
 from .history import events
 from .report import Comparison, Report
 from .runs import Run
+from .speed import Bench
 from .text import MARKS, counted, duration, lane_label, percent, visible, warnings
 
 _MOST_ROWS = 1000
@@ -38,16 +39,17 @@ def markdown(report: Report) -> str:
 def _blocks(report: Report) -> Iterator[str]:
     run, info = report.run, report.run.info
     cells = tables.cells(run)
+    passed, total = cells[["passed", "total"]].to_numpy().sum(axis=0).tolist()
     yield "# opconform report"
     yield escaped(
-        f"{cells['passed'].sum():,} of {counted(int(cells['total'].to_numpy().sum()), 'case')} pass, with "
+        f"{passed:,} of {counted(total, 'case')} pass, with "
         f"{counted(len(run.findings), 'finding')}. Started {run.name} UTC, took {duration(info.seconds)}, "
         f"seed {info.seed}, on {info.cpu}."
     )
     for heading, sentence in warnings(run):
         yield f"> **{escaped(heading)}.** {escaped(sentence)}"
-    if untested := int((cells["verdict"] == tables.UNTESTED).sum()):
-        yield f"> **Untested.** No case ran in {untested:,} of {counted(len(cells), 'cell')} (op, dtype, back end)."
+    if untested := cells["verdict"].tolist().count(tables.UNTESTED):
+        yield f"> **Untested.** No case ran in {untested:,} of {len(cells):,} cells (op, dtype, back end)."
     for comparison in report.comparisons:
         yield from _changes(report, comparison)
     if report.upgrades:
@@ -57,6 +59,8 @@ def _blocks(report: Report) -> Iterator[str]:
     if run.findings:
         yield _folded(counted(len(run.findings), "finding"), _findings(run.findings))
     yield _folded("Passed/total by op", _matrix(run))
+    if report.benches:
+        yield from _speed(report.benches[-1])
     if len(report.runs) > 1:
         yield from _history(report)
 
@@ -105,6 +109,24 @@ def _matrix(run: Run) -> str:
     lanes = sorted({lane for row in by_op.values() for lane in row})
     rows = [[op, *(row.get(lane, tables.UNTESTED) for lane in lanes)] for op, row in by_op.items()]
     return table(["op", *lanes], rows)
+
+
+def bench_markdown(benches: Sequence[Bench]) -> str:
+    return "\n\n".join(_speed(benches[-1])) + "\n"
+
+
+def _speed(bench: Bench) -> Iterator[str]:
+    yield "## Speed"
+    yield escaped(speed_sheets.conditions(bench))
+    yield from (f"> {escaped(caution)}" for caution in speed_sheets.cautions(bench))
+    sheets = speed_sheets.summary_sheets(bench)
+    for sheet in filter(None, (speed_sheets.slowdowns(bench), *sheets[:1])):
+        yield f"### {escaped(sheet.title)}"
+        yield escaped(sheet.note)
+        if sheet.rows:
+            yield table(sheet.headings, sheet.rows)
+    for sheet in sheets[1:]:
+        yield _folded(sheet.title, f"{escaped(sheet.note)}\n\n{table(sheet.headings, sheet.rows)}")
 
 
 def _history(report: Report) -> Iterator[str]:

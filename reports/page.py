@@ -14,10 +14,11 @@ from markupsafe import Markup
 
 from ..harness.dtypes import DTYPES
 from ..harness.findings import Finding
-from . import plots, tables, text
+from . import plots, speed_sheets, tables, text
 from .history import events
 from .report import Report
 from .runs import Run, row_of
+from .speed import Bench
 
 _SCRIPTS = ("dom.js", "plots.js", "results.js", "cell.js", "page.js")
 
@@ -55,6 +56,11 @@ def html(report: Report) -> str:
     )
 
 
+def bench_html(benches: Sequence[Bench]) -> str:
+    """The page of benches without a run."""
+    return render("bench.html.j2", ("dom.js", "plots.js"), benches=benches)
+
+
 def render(template: str, scripts: Sequence[str], **context: Any) -> str:
     """A page that extends `layout.html.j2`. Its policy lets only these scripts run, and nothing load."""
     script = "\n".join(['"use strict";', *map(_source, scripts)])
@@ -85,6 +91,7 @@ def _environment() -> Environment:
         "events": events,
         "lane_label": text.lane_label,
         "percent": text.percent,
+        "sheets": speed_sheets,
         "side_by_side": _side_by_side,
         "warnings": text.warnings,
     }
@@ -93,18 +100,13 @@ def _environment() -> Environment:
 
 def _side_by_side(finding: Finding) -> tuple[Markup, Markup]:
     """Expected and actual, with the elements that differ marked if the two line up."""
-    expected, actual = (
-        re.split(r"([\s,\[\]]+)", "\n".join(side)) for side in (finding.expected, finding.actual)
-    )
-    if expected[1::2] != actual[1::2]:
-        return Markup.escape("".join(expected)), Markup.escape("".join(actual))
-
-    def marked(these: list[str], those: list[str]) -> Markup:
-        return Markup().join(
-            a if a == b else Markup("<mark>{}</mark>").format(a) for a, b in zip(these, those)
-        )
-
-    return marked(expected, actual), marked(actual, expected)
+    sides = (str(Markup.escape("\n".join(side))) for side in (finding.expected, finding.actual))
+    expected, actual = (re.split(r"([\s,\[\]]+)", side) for side in sides)
+    if expected[1::2] == actual[1::2]:
+        for place, (wanted, got) in enumerate(zip(expected, actual)):
+            if wanted != got:
+                expected[place], actual[place] = f"<mark>{wanted}</mark>", f"<mark>{got}</mark>"
+    return Markup("".join(expected)), Markup("".join(actual))
 
 
 def _untested(cells: pd.DataFrame) -> dict[str, dict[str, list[str]]]:
@@ -136,7 +138,7 @@ def _data(run: Run, cells: pd.DataFrame) -> dict[str, Any]:
         "cells": _columns(cells.drop(columns=["family", "total"]).rename(columns={"passed": "pass"})),
         "reasons": _columns(run.tally.reasons.drop(columns="cases")),
         "times": _columns(run.table(tables.times)),
-        "differences": _columns(differing.drop(columns="share")),
+        "differences": _columns(differing.drop(columns=["share", "typical_ulp"])),
         "curves": plots.ulp_curves(run),
         "findings": {
             f.id: {"op": row_of(f), "ops": f.ops, "lane": f.label, "dtypes": f.dtypes, "verdict": f.verdict}

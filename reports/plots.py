@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from numpy.typing import ArrayLike
 
 from . import tables
 from .runs import Run
@@ -27,7 +27,7 @@ def call_ratios(run: Run) -> Plot | None:
     table = run.table(tables.times).dropna(subset="median_run_seconds")
     seconds = table.groupby("op")["median_run_seconds"]
     table = table.assign(ratio=table["median_run_seconds"] / seconds.transform("min"))
-    shared = table[seconds.transform("size") > 1]
+    shared = table[table["op"].duplicated(keep=False)]
     ratios: dict[str, dict[str, float]] = {}
     for op, backend, device, ratio in zip(*(shared[name] for name in ("op", "backend", "device", "ratio"))):
         ratios.setdefault(lane_label(backend, device), {})[op] = ratio
@@ -60,16 +60,16 @@ def ulp_curves(run: Run) -> dict[str, dict[str, Any]]:
     """For each op and dtype: the bins of the input as signs and exponents, and each lane's error in them."""
     table = tables.ulp_by_input(run)
     table = table.assign(exponent=_binned(table["exponent"].to_numpy(int)))
-    keys = ["op", "dtype", "sign", "exponent", "lane"]
-    worst = pd.DataFrame(table.groupby(keys, as_index=False)[["max_ulp", "allowed_ulp"]].max())
-    worst["max_ulp"], worst["allowed_ulp"] = compact(worst["max_ulp"]), compact(worst["allowed_ulp"])
+    keys = ["op", "dtype", "sign", "exponent"]
+    errors = table.groupby([*keys, "lane"]).agg({"max_ulp": "max"})["max_ulp"].unstack()
+    allowed = table.groupby(keys).agg({"allowed_ulp": "max"}).reset_index()
+    bins = np.column_stack([allowed["sign"], allowed["exponent"], compact(allowed["allowed_ulp"])])
+    values, sampled = compact(errors), errors.notna().to_numpy()
     curves: dict[str, dict[str, Any]] = {}
-    for op, dtype, sign, exponent, lane, error, allowed in zip(*(worst[name].tolist() for name in worst)):
-        curve = curves.setdefault(op, {}).setdefault(dtype, {"bins": [], "lanes": {}})
-        if not curve["bins"] or curve["bins"][-1][:2] != [sign, exponent]:
-            curve["bins"].append([sign, exponent, allowed])
-        errors = curve["lanes"].setdefault(lane, [])
-        errors += [None] * (len(curve["bins"]) - 1 - len(errors)) + [error]
+    groups: dict[Any, Any] = allowed.groupby(["op", "dtype"]).indices
+    for (op, dtype), rows in groups.items():
+        lanes = {lane: values[rows, i].tolist() for i, lane in enumerate(errors) if sampled[rows, i].any()}
+        curves.setdefault(op, {})[dtype] = {"bins": bins[rows].tolist(), "lanes": lanes}
     return curves
 
 
@@ -79,8 +79,14 @@ def _binned(exponents: np.ndarray) -> np.ndarray:
     return exponents // width * width
 
 
-def compact(column: "pd.Series | pd.DataFrame") -> pd.Series:
-    """Numbers to three digits for JSON, which has no NaN or infinity: those become None and `"inf"`."""
-    values, codes = np.unique(column.to_numpy(float), return_inverse=True)
-    short = [None if v != v else "inf" if v > 1e300 else float(f"{v:.3g}") for v in values.tolist()]
-    return pd.Series(np.array(short, object)[codes], column.index, object)
+def compact(numbers: ArrayLike) -> np.ndarray:
+    """To three digits, for JSON. That has no NaN or infinity, which become None and `"inf"`."""
+    array = np.asarray(numbers, float)
+    with np.errstate(all="ignore"):
+        power = 2 - np.floor(np.log10(np.where(array > 0, array, 1)))
+        # Only positive powers of ten are exact, and so print as short as they are.
+        up, down = 10 ** np.clip(power, 0, 22), 10 ** np.maximum(-power, 0)
+        short = (np.rint(array * up / down) * down / up).astype(object)
+    short[np.isnan(array)] = None
+    short[array > 1e300] = "inf"
+    return short

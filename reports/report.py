@@ -13,6 +13,7 @@ from ..harness.findings import Finding
 from ..harness.store import Changes, RunDirectory
 from .history import FIXED, Life, lives
 from .runs import Run, group_shards
+from .speed import Bench, benches_in, is_bench
 
 
 class Comparison(NamedTuple):
@@ -24,17 +25,17 @@ class Comparison(NamedTuple):
 class Report:
     runs: Sequence[Run]
     """Oldest first. The report is of the last one, and the others are its history."""
-    benches: Sequence[Path] = ()
-    """Directories that `opconform bench` wrote."""
+    benches: Sequence[Bench] = ()
+    """What `opconform bench` measured, oldest first."""
 
     @classmethod
     def open(cls, paths: Iterable[str | PathLike[str]]) -> Self:
         folders = [Path(path) for path in paths]
-        benches = [folder for folder in folders if (folder / "timings.parquet").exists()]
+        benches = [folder for folder in folders if is_bench(folder)]
         groups = group_shards(RunDirectory.open(folder) for folder in folders if folder not in benches)
         if not groups:
             raise BadInput("name at least one directory that `opconform run` wrote")
-        return cls([Run(shards) for shards in groups], benches)
+        return cls([Run(shards) for shards in groups], benches_in(benches))
 
     @property
     def run(self) -> Run:

@@ -5,6 +5,7 @@ import pandas as pd
 from . import tables
 from .history import history, trends
 from .report import Report
+from .speed import speed_tables
 from .text import visible
 
 _TABLES = (
@@ -26,7 +27,7 @@ def all_tables(report: Report) -> dict[str, pd.DataFrame]:
     found = {table.__name__: table(report.run) for table in _TABLES}
     if len(report.runs) > 1:
         found |= {"history": history(report.runs), "trends": trends(report.runs)}
-    return found
+    return found | speed_tables(report.benches)
 
 
 def csv(table: pd.DataFrame) -> str:

@@ -20,6 +20,7 @@ UNTESTED = "untested"
 
 _SUMMED = [*VERDICTS, "elements", "checked_elements"]
 _ULPS = ["max_ulp", "max_passing_ulp"]
+_GAPS = {"shared_cases": "sum", "differing_cases": "sum", "max_ulp": "max"}
 
 
 def cells(run: Run) -> pd.DataFrame:
@@ -46,13 +47,13 @@ def checked_share(run: Run) -> pd.DataFrame:
     """For each op and dtype that some back end ran: the share of output elements that were checked."""
     table = run.table(_cells)
     ran = table[table["total"] + table["unchecked"] > 0]
-    sums = ran.groupby(["op", "dtype"], sort=False, as_index=False)[["elements", "checked_elements"]].sum()
-    return sums.assign(share=sums["checked_elements"] / sums["elements"])
+    sums = ran.groupby(["op", "dtype"], sort=False).agg({"elements": "sum", "checked_elements": "sum"})
+    return sums.assign(share=sums["checked_elements"] / sums["elements"]).reset_index()
 
 
 def worst_ulp(run: Run) -> pd.DataFrame:
     """The largest error of any case, and of any that passed. For integers it is in whole units."""
-    return run.table(_cells)[[*CELL, *_ULPS]].dropna(subset="max_ulp").reset_index(drop=True)
+    return run.table(_cells).filter([*CELL, *_ULPS]).dropna(subset="max_ulp").reset_index(drop=True)
 
 
 def ulp_by_input(run: Run) -> pd.DataFrame:
@@ -62,9 +63,14 @@ def ulp_by_input(run: Run) -> pd.DataFrame:
 
 
 def differences(run: Run, by: Sequence[str] = ("op", "dtype")) -> pd.DataFrame:
-    """How often, and by how many ULPs, the outputs of two back ends or devices differ on shared cases."""
-    groups = run.table(_differences).groupby([*by, "first", "second"], as_index=False)
-    table = groups.agg({"shared_cases": "sum", "differing_cases": "sum", "max_ulp": "max"})
+    """How often, and by how many ULPs, the outputs of two back ends or devices differ on shared cases.
+
+    `typical_ulp` is the median of `max_ulp` over the ops and dtypes of a row that differ at all.
+    """
+    parts = run.table(_differences)
+    parts = parts.assign(typical_ulp=parts["max_ulp"].where(parts["differing_cases"] > 0))
+    groups = parts.groupby([*by, "first", "second"], as_index=False)
+    table = groups.agg(_GAPS | {"typical_ulp": "median"}).fillna({"typical_ulp": 0})
     table = pd.DataFrame(table[table["shared_cases"] > 0]).reset_index(drop=True)
     return table.assign(share=table["differing_cases"] / table["shared_cases"])
 
@@ -73,7 +79,8 @@ def times(run: Run, by: Sequence[str] = ("op",)) -> pd.DataFrame:
     """Seconds to compile a program and to run a case: medians, which are good to 2.2%, and totals."""
     keys = [*by, "backend", "device"]
     compiles = _timed(run.tally.compiles, keys, "programs", "compile")
-    table = compiles.merge(_timed(run.tally.runs, keys, "cases", "run"), "outer", keys)
+    runs = _timed(run.tally.runs, keys, "cases", "run")
+    table = pd.concat([compiles, runs]).groupby(keys, as_index=False).first()
     return table.fillna({"programs": 0, "cases": 0}).astype({"programs": int, "cases": int})
 
 
@@ -90,8 +97,7 @@ def findings(run: Run) -> pd.DataFrame:
 
 
 def _differences(run: Run) -> pd.DataFrame:
-    measures = {"shared_cases": "sum", "differing_cases": "sum", "max_ulp": "max"}
-    return totals([directory.differences for directory in run.directories], DIFFERENCES, measures)
+    return totals([directory.differences for directory in run.directories], DIFFERENCES, _GAPS)
 
 
 def _cells(run: Run) -> pd.DataFrame:
@@ -101,12 +107,10 @@ def _cells(run: Run) -> pd.DataFrame:
     measures = {name: rows["cases"] * (verdict == name) for name in VERDICTS}
     measures |= {name: rows[name] * ran for name in ("elements", "checked_elements")}
     measures |= {"max_ulp": rows["max_ulp"], "max_passing_ulp": rows["max_ulp"].where(verdict == "pass")}
-    groups = rows[CELL].assign(**measures).groupby(CELL, as_index=False)
-    measured = groups.agg(dict.fromkeys(_SUMMED, "sum") | dict.fromkeys(_ULPS, "max"))
-
     found = _findings_by_cell(run)
     expected = pd.DataFrame(list({*_selected(run), *found}), columns=CELL).astype(rows[CELL].dtypes)
-    table = expected.merge(measured, "outer", CELL).fillna(dict.fromkeys(_SUMMED, 0))
+    groups = pd.concat([rows[CELL].assign(**measures), expected]).groupby(CELL, as_index=False)
+    table = groups.agg(dict.fromkeys(_SUMMED, "sum") | dict.fromkeys(_ULPS, "max"))
     table = table.astype(dict.fromkeys(_SUMMED, int))
     ops = table["op"].tolist()
     table.insert(0, "family", pd.Series([run.family(op) for op in ops], dtype=table["op"].dtype))
@@ -128,10 +132,10 @@ def _selected(run: Run) -> list[tuple[str, ...]]:
 
 
 def _findings_by_cell(run: Run) -> dict[tuple[str, ...], set[str]]:
-    """A failing graph may be charged to one of its ops, and a replay or a retry finds faults without a row."""
+    """A failing graph may be charged to one of its ops. Replays and retries find faults without a row."""
     found: dict[tuple[str, ...], set[str]] = {}
     for finding in run.findings:
-        for dtype in finding.dtypes:
+        for dtype in finding.dtypes or ["unknown"]:
             found.setdefault((row_of(finding), dtype, finding.backend, finding.device), set()).add(finding.id)
     rows = run.tally.verdicts
     charged = rows[(rows["op"] == GRAPHS) & rows["finding"].isin([finding.id for finding in run.findings])]
@@ -165,7 +169,7 @@ def _with_verdict(run: Run, table: pd.DataFrame, labels: list[str], rest: list[s
     ]
     table = table.assign(verdict=worst, passed=table["pass"], total=table[[*FAILING, "pass"]].sum(axis=1))
     rest = [name for name in rest if name != "pass"]
-    return table[[*labels, "verdict", "passed", "total", *rest, "findings"]].reset_index(drop=True)
+    return table.filter([*labels, "verdict", "passed", "total", *rest, "findings"]).reset_index(drop=True)
 
 
 def _timed(histogram: pd.DataFrame, keys: list[str], counted: str, step: str) -> pd.DataFrame:

@@ -54,10 +54,11 @@ function ratioPlot({ rows, axis }, width) {
     return [
       points.map(([name, ratio], i) => marker(lane, x(Math.log(ratio)), y + ((i * 7) % 13) - 6, `${name}: ${ratio}×`)),
       rule(x(mean), y - 11, x(mean), y + 11, "mean"),
-      label(16, y - 16, `${lane}: ${Number(Math.exp(mean).toPrecision(2))}×`, "start"),
+      svg("text", { x: 18, y: y - 15, class: "name" }, `${lane}: ${Number(Math.exp(mean).toPrecision(2))}×`),
     ];
   });
-  return [canvas(width, bottom + 36, axis, grid, strips, label(width / 2, bottom + 31, axis))];
+  const bands = rows.map((_, place) => svg("rect", { class: "band", y: place * step, width, height: step - 3 }));
+  return [canvas(width, bottom + 36, axis, bands, grid, strips, label(width / 2, bottom + 31, axis))];
 }
 
 function trendPlot({ series, runs, axis, from_zero }, width) {
@@ -112,10 +113,13 @@ function ulpPlot({ bins, lanes, name }, width) {
   const grid = levels.map((v) => [rule(48, height(v), width, height(v)), label(42, height(v) + 4, level(v), "end")]);
   const allowed = order.map((i, place) => `V${height(bins[i][2])}H${x(place + 0.5)}`).join("");
   const every = Math.ceil(62 / slot);
-  const ticks = order.map(
-    (i, place) => place % every === 0 && x(place) < width - 22 && label(x(place), 250, input(bins[i])),
-  );
   const zero = order.findIndex((i) => bins[i][0] > 0);
+  // Counted from 1 and -1, so that both signs get the same round labels.
+  const unit = (sign) => order.findIndex((i) => bins[i][0] === sign && bins[i][1] === 0);
+  const clear = (place) => x(place) < width - 22 && (zero <= 0 || Math.abs(x(place) - x(zero - 0.5)) > 36);
+  const ticks = order.map(
+    (i, place) => (place - unit(bins[i][0])) % every === 0 && clear(place) && label(x(place), 250, input(bins[i])),
+  );
   const dots = Object.entries(lanes).map(([lane, errors], nth, all) => {
     const aside = ((nth + 0.5) / all.length - 0.5) * Math.min(slot * 0.7, 16);
     return order.map((i, place) => {
@@ -131,7 +135,7 @@ function ulpPlot({ bins, lanes, name }, width) {
       `Error of ${name} against its input`,
       svg("path", { class: "allowed", d: `M48,230${allowed}V230z` }),
       grid,
-      zero > 0 && rule(x(zero - 0.5), 26, x(zero - 0.5), 236, "zero"),
+      zero > 0 && [rule(x(zero - 0.5), 26, x(zero - 0.5), 236, "zero"), label(x(zero - 0.5), 250, "0")],
       ticks,
       svg("g", { class: slot < 6 ? "dense" : null }, dots),
       label(0, 12, `error of ${name}, ULP`, "start"),

@@ -137,7 +137,7 @@ function shareCell(cells) {
 const differenceColumns = (row) => [
   thousands(row.shared_cases),
   percent(row.differing_cases, row.shared_cases),
-  row.max_ulp === "inf" ? "NaN on one side" : magnitude(row.max_ulp),
+  magnitude(row.max_ulp),
 ];
 
 // These are long, so each is built only while its <details> is open.
