@@ -58,7 +58,9 @@ def gate(session: nox.Session) -> None:
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    session.run(tool(session, "pytest"), *(session.posargs or ["--numprocesses", str(min(os.cpu_count() or 1, 4))]))
+    session.run(
+        tool(session, "pytest"), *(session.posargs or ["--numprocesses", str(min(os.cpu_count() or 1, 4))])
+    )
 
 
 @nox.session
@@ -70,3 +72,16 @@ def lint(session: nox.Session) -> None:
 @nox.session
 def typecheck(session: nox.Session) -> None:
     session.run(tool(session, "pyright"), "--pythonpath", tool(session, "python"))
+
+
+@nox.session
+def webgpu(session: nox.Session) -> None:
+    """Run ONNX Runtime's WebGPU kernels on a software Vulkan driver. Needs libvulkan1 and micromamba."""
+    pytest, driver = tool(session, "pytest"), ROOT / ".nox" / "lavapipe"
+    if not driver.exists():
+        session.run(
+            "micromamba", "create", "-qy", "-p", str(driver), "-c", "conda-forge", "mesa-lavapipe>=26"
+        )
+    [manifest] = driver.glob("share/vulkan/icd.d/lvp_icd.*.json")
+    software = {"VK_ICD_FILENAMES": str(manifest), "ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER": "1"}
+    session.run(pytest, "tests/test_devices.py", env=software | {"OPCONFORM_TEST_DEVICES": "webgpu"})
