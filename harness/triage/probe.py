@@ -170,11 +170,12 @@ def first_like(failures: Sequence[Failure] | None, like: Failure, *, loosely: bo
 def _refitted(sketch: Sketch, batch: Batch) -> Sketch:
     """With values brought back into their operands' domains, as indices must be when an axis has shrunk."""
     rng, stacks = np.random.default_rng(0), dict(sketch.stacks)
+    size = max(map(len, stacks.values()), default=1)
     for node in batch.program.nodes:
         operands = [batch.program.types[name] for name in node.args]
         for name, domain in zip(node.args, domains_of(op_named(node.op), operands, dict(node.attrs))):
             if name in stacks and domain is not None and domain.strict:
-                rows = np.resize(stacks[name], (max(batch.size, 8), *stacks[name].shape[1:]))
+                rows = np.resize(stacks[name], (size if size > 1 else 8, *stacks[name].shape[1:]))
                 with np.errstate(all="ignore"):
                     stacks[name] = np.array(domain.fit(rows, rng), rows.dtype)
     return sketch.with_values(stacks)
