@@ -46,7 +46,8 @@ class ModelInfo(Record):
         for lane, tested in self.tested.items():
             line = f"{lane} tested {_share(len(tested), self.nodes)} computing nodes"
             if set(self.static).intersection(self.missed[lane]):
-                line += f", and {_share(len(set(tested) - set(self.static)), dynamic)} that depend on input values"
+                share = _share(len(set(tested) - set(self.static)), dynamic)
+                line += f", and {share} that depend on input values"
             yield (
                 f"{line}. No verdict on {first_few(self.missed[lane])}." if self.missed[lane] else f"{line}."
             )

@@ -14,7 +14,7 @@ from ....harness.errors import BadInput, InvalidProgram, require
 from ....harness.program import Case
 from ..schema import BASE_OPSET
 from . import elementwise, layers, movement, reduction, windows
-from .builder import Builder, Tensor, Translation
+from .builder import Builder, Tensor, Translation, constant
 
 TRANSLATIONS: dict[str, Translation] = {
     **elementwise.table,
@@ -63,7 +63,10 @@ def translate(
     try:
         for step in _upgraded(node, opset, tensors):
             operands = [tensors[name] if name else None for name in step.input]
-            results = _apply(builder, step, max(opset, BASE_OPSET), operands)
+            if step.op_type == "Shape" != node.op_type:  # the converter's way to restore a shape
+                results = [constant(tensors[step.input[0]].shape, "int64")]
+            else:
+                results = _apply(builder, step, max(opset, BASE_OPSET), operands)
             tensors |= {name: result for name, result in zip(step.output, results) if name and result}
     except BadInput as error:
         raise InvalidProgram(str(error)) from None
