@@ -27,7 +27,7 @@ def dtype_named(name: str) -> Any:
 
 def bare_if_single(parts: tuple[Tensor, ...]) -> Tensor | tuple[Tensor, ...]:
     """A node with one output gives it bare."""
-    return parts if len(parts) > 1 else parts[0]
+    return parts[0] if len(parts) == 1 else parts
 
 
 def permutation(axes: Ints) -> Ints:

@@ -66,8 +66,8 @@ def vector_norm(x: Tensor, *, axis: Axes, keepdims: bool, ord: float) -> Tensor:
 
 @table.lowers("cumulative_sum")
 def cumsum(x: Tensor, *, axis: int | None, include_initial: bool) -> Tensor:
-    axis = 0 if axis is None else axis % x.ndim
-    y = ops.CumSum()(x, axis)
+    along: int = 0 if axis is None else axis % x.ndim
+    y = ops.CumSum()(x, along)
     if include_initial:
-        return ops.concat((ops.zeros((*x.shape[:axis], 1, *x.shape[axis + 1 :]), x.dtype), y), axis)
+        return ops.concat((ops.zeros((*x.shape[:along], 1, *x.shape[along + 1 :]), x.dtype), y), along)
     return y
