@@ -72,7 +72,7 @@ class _Graph:
         self.doubtful = False
         """Whether a result goes where not every value is valid."""
         self.baking = draw.choice((0, 0.5, 1, 1))
-        """The chance that a further operand is a constant. Folding needs all of a layer's weights baked in."""
+        """The chance that a further operand is a constant. Folding needs all of a layer's weights so."""
 
     def begin(self, op: Op) -> None:
         call = op.draw(self.draw)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from ..harness.allowed import Allowed, distance, rounded, through, where_exact
+from ..harness.allowed import Allowed, distance, finite_abs, rounded, through, where_exact
 from ..harness.domains import Domain, magnitude_up_to
 from ..harness.dtypes import COMPLEX, FLOATS, INTEGERS, REALS, Array, float_format, integer_range
 from ..harness.errors import require
@@ -29,7 +29,8 @@ def _to_float(x: Allowed, dtype: str) -> Allowed:
     form = float_format(dtype)
     value = x.value if x.dtype in FLOATS else x.value.astype(np.longdouble)
     if x.uncertain and x.dtype in FLOATS:
-        return rounded(value.astype(form.wide), dtype, carried=x.error.astype(form.wide))
+        on_the_way = finite_abs(value) * float_format("float32").roundoff * (form.precision < 24)
+        return rounded(value.astype(form.wide), dtype, carried=(x.error + on_the_way).astype(form.wide))
     nearest = _nearest(value, dtype)
     radius = distance(nearest, value)
     if form.precision < 24:

@@ -119,11 +119,11 @@ class Triage:
             groups.setdefault(key, []).append(seen)
             features[id(seen)] = has
 
-        def simplicity(seen: Seen) -> tuple[bool, int, int, int]:
+        def simplicity(seen: Seen) -> tuple[int, bool, int, int, int]:
             program = seen.failure.batch.program
             imprecise = seen.failure.verdict is Verdict.IMPRECISE
             dtype = op_named(program.ops[0]).dtypes.index(program.dtype)
-            return imprecise, dtype, len(features[id(seen)]), seen.failure.case.elements
+            return len(program.nodes), imprecise, dtype, len(features[id(seen)]), seen.failure.case.elements
 
         for members in sorted(groups.values(), key=lambda members: min(map(simplicity, members))):
             first = min(members, key=simplicity)
@@ -159,19 +159,22 @@ class Triage:
             left += members
         return left
 
-    def _contained(self, failure: Failure, *, late: bool) -> Explanation | None:
+    def _contained(self, failure: Failure, *, late: bool = False) -> Explanation | None:
         """A known fault of the same signature, all of whose ops are in the graph."""
         program = failure.batch.program
         steps, features = set(zip(program.ops, failure.route)), structural_features(program)
         for known in self.explanations:
             inside = known.signature == failure.signature and steps.issuperset(zip(known.ops, known.route))
-            if inside and (late or (program.dtype in known.presumed and set(known.needs) <= features)):
+            fits = len(known.ops) > 1 or set(known.needs) <= features
+            if inside and (late or (fits and program.dtype in known.presumed)):
                 return known
         return None
 
     def _explain(self, seen: Seen, features: frozenset[str]) -> Explanation:
         failure = seen.failure
         ops, dtype = failure.batch.program.ops, failure.batch.program.dtype
+        if len(ops) > 2 and failure.verdict is Verdict.ERROR and (known := self._contained(failure)):
+            return known
         related = [
             e
             for e in self.explanations

@@ -1,7 +1,7 @@
 from ....harness.lowering import Lowerings
 from ..framework import expr, mnp
 from ..tensors import Var, element_type
-from .operands import Ints, ints, number, results
+from .operands import Ints, ints, number
 
 table = Lowerings()
 
@@ -25,7 +25,7 @@ def arange(*, start: float, stop: float, step: float, dtype: str) -> Var:
 
 @table.lowers("meshgrid")
 def meshgrid(*vectors: Var, indexing: str) -> Var:
-    return results(mnp.meshgrid(*vectors, indexing=indexing))
+    return mnp.meshgrid(*vectors, indexing=indexing)
 
 
 @table.lowers("sequence_mask", composed=True)

@@ -40,10 +40,6 @@ def from_front(indices: Var, extents: Var | int) -> Var:
     return expr.add(indices, expr.multiply(expr.less(indices, 0), extents))
 
 
-def results(parts: list[Var]) -> Var | list[Var]:
-    return parts[0] if len(parts) == 1 else parts
-
-
 def packed(x: Var) -> Var:
     """In the layout that MNN's image ops require."""
     return expr.convert(x, expr.NC4HW4)

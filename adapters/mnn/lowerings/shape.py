@@ -4,7 +4,7 @@ import math
 from ....harness.lowering import Lowerings, Site
 from ..framework import expr
 from ..tensors import Var
-from .operands import Axes, Ints, Widths, ints, packed, pairs, reshaped, results, unpacked
+from .operands import Axes, Ints, Widths, ints, packed, pairs, reshaped, unpacked
 
 table = Lowerings()
 
@@ -69,12 +69,12 @@ def split(x: Var, *, indices_or_sections: int | Ints, axis: int) -> Var:
         sizes = (
             [len(range(x.shape[axis])[start:stop]) for start, stop in edges] if indices_or_sections else [1]
         )
-    return results(expr.split(x, sizes, axis))
+    return expr.split(x, sizes, axis)
 
 
 @table.lowers("unstack")
 def unstack(x: Var, *, axis: int) -> Var:
-    return results(expr.unstack(x, axis))
+    return expr.unstack(x, axis)
 
 
 @table.lowers("tile")

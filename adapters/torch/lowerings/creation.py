@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from ....harness.lowering import Lowerings
 from ..framework import torch
-from .shape import outputs
 
 table = Lowerings()
 
@@ -30,7 +29,7 @@ def logspace(*, start: float, stop: float, num: int, base: float, dtype: str) ->
 
 @table.lowers("meshgrid")
 def meshgrid(*vectors: torch.Tensor, indexing: str) -> torch.Tensor | Sequence[torch.Tensor]:
-    return outputs(torch.meshgrid(*vectors, indexing=indexing))
+    return torch.meshgrid(*vectors, indexing=indexing)
 
 
 @table.lowers("sequence_mask", composed=True)

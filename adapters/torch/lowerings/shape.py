@@ -2,13 +2,9 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from ....harness.lowering import Lowerings
 from ..framework import torch
-
-if TYPE_CHECKING:
-    Outputs = torch.Tensor | Sequence[torch.Tensor]
 
 Ints = tuple[int, ...]
 
@@ -16,11 +12,6 @@ table = Lowerings()
 
 table.directly("torch", identity="clone", reshape="reshape", flatten="flatten")
 table.lacks("concat_offset", reason="PyTorch has no such op: its users add up the extents in Python")
-
-
-def outputs(parts: Sequence[torch.Tensor]) -> Outputs:
-    """A script assigns a node's only output without unpacking."""
-    return parts[0] if len(parts) == 1 else parts
 
 
 @table.lowers("squeeze")
@@ -75,24 +66,24 @@ def stack(*parts: torch.Tensor, axis: int) -> torch.Tensor:
 
 
 @table.lowers("unstack")
-def unbind(x: torch.Tensor, *, axis: int) -> Outputs:
-    return outputs(torch.unbind(x, dim=axis))
+def unbind(x: torch.Tensor, *, axis: int) -> Sequence[torch.Tensor]:
+    return torch.unbind(x, dim=axis)
 
 
 @table.lowers("split")
-def tensor_split(x: torch.Tensor, *, indices_or_sections: int | Ints, axis: int) -> Outputs:
-    return outputs(torch.tensor_split(x, indices_or_sections, dim=axis))
+def tensor_split(x: torch.Tensor, *, indices_or_sections: int | Ints, axis: int) -> Sequence[torch.Tensor]:
+    return torch.tensor_split(x, indices_or_sections, dim=axis)
 
 
 @table.lowers("split", "sizes", when=lambda site: isinstance(site.attrs["indices_or_sections"], tuple))
-def split(x: torch.Tensor, *, indices_or_sections: Ints, axis: int) -> Outputs:
+def split(x: torch.Tensor, *, indices_or_sections: Ints, axis: int) -> Sequence[torch.Tensor]:
     edges = [0, *indices_or_sections, x.shape[axis]]
-    return outputs(torch.split(x, [stop - start for start, stop in itertools.pairwise(edges)], dim=axis))
+    return torch.split(x, [stop - start for start, stop in itertools.pairwise(edges)], dim=axis)
 
 
 @table.lowers("split", "chunk", when=lambda site: isinstance(site.attrs["indices_or_sections"], int))
-def chunk(x: torch.Tensor, *, indices_or_sections: int, axis: int) -> Outputs:
-    return outputs(torch.chunk(x, indices_or_sections, dim=axis))
+def chunk(x: torch.Tensor, *, indices_or_sections: int, axis: int) -> Sequence[torch.Tensor]:
+    return torch.chunk(x, indices_or_sections, dim=axis)
 
 
 _ON_THE_HOST = "PyTorch computes this on the host, without a kernel"
