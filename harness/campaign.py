@@ -16,7 +16,6 @@ from .baseline import compare, read_baseline
 from .differences import Differences
 from .errors import BadInput, CannotRun
 from .findings import Finding
-from .lanes import installed_version
 from .ledger import Ledger
 from .machine import this_machine
 from .model_schedule import ModelSchedule
@@ -44,21 +43,8 @@ class Campaign:
         self.started = started or time.time()
         self.selection = selection = select(request, survey)
         self.baseline = read_baseline(Path(request.baseline)) if request.baseline else []
-        if not selection.ops:
-            raise BadInput(
-                "no selected op takes any of the selected dtypes, or has a lowering in these back ends"
-            )
-        if not selection.lanes:
-            reasons = [f"{lane.label}: {reason}" for lane, reason in selection.unavailable.items()]
-            raise CannotRun(
-                "\n  ".join(
-                    [
-                        "nothing can be tested.",
-                        *(reasons or ["The reference is never scored against itself."]),
-                    ]
-                )
-            )
-        lanes = [LaneInfo.of(lane, version=installed_version(lane.backend) or "") for lane in selection.lanes]
+        selection.require_work()
+        lanes = [LaneInfo.of(lane, version=lane.version_here) for lane in selection.lanes]
         lanes += [LaneInfo.of(lane, reason=reason) for lane, reason in selection.unavailable.items()]
         self.ledger = Ledger(lanes)
         plan = Schedule if request.model is None else ModelSchedule

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, Posi
 
 from .availability import Survey, survey_here
 from .dtypes import DTYPES
-from .errors import BadInput
+from .errors import BadInput, CannotRun
 from .files import Names, Record
 from .lanes import Lane, check_devices, lanes_named
 from .op import Op
@@ -94,6 +94,22 @@ class Selection:
 
     def dtypes_of(self, op: Op) -> tuple[str, ...]:
         return tuple(dtype for dtype in op.dtypes if dtype in self.dtypes)
+
+    def require_work(self) -> None:
+        if not self.ops:
+            raise BadInput(
+                "no selected op takes any of the selected dtypes, or has a lowering in these back ends"
+            )
+        if not self.lanes:
+            reasons = [f"{lane.label}: {reason}" for lane, reason in self.unavailable.items()]
+            raise CannotRun(
+                "\n  ".join(
+                    [
+                        "nothing can be tested.",
+                        *(reasons or ["The reference is never scored against itself."]),
+                    ]
+                )
+            )
 
 
 def select(request: Request, survey: Survey = survey_here) -> Selection:

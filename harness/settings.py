@@ -26,12 +26,13 @@ _TOGETHER = ({"examples", "budget"}, {"ops", "families"})
 """Giving one of a pair on the command line sets both settings aside."""
 
 
-def with_settings(given: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that were given, and settings for the rest."""
+def with_settings(given: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """The options that were given, and for the rest the settings, or `defaults` in their place."""
+    defaults = read_settings() if defaults is None else defaults
     overridden = {name for pair in _TOGETHER if pair & given.keys() for name in pair}
     if "model" in given:
         overridden |= {"examples", "budget", "nodes"}
-    return {name: value for name, value in read_settings().items() if name not in overridden} | dict(given)
+    return {name: value for name, value in defaults.items() if name not in overridden} | dict(given)
 
 
 def read_settings() -> dict[str, Any]:
@@ -65,11 +66,12 @@ def _checked(table: Any, folder: Path) -> dict[str, Any]:
     if "baseline" in checked:
         checked["baseline"] = str(folder / checked["baseline"])
     if "backends" in checked:
-        checked["backends"] = [_anchored(spec, folder) for spec in checked["backends"]]
+        checked["backends"] = [anchored(spec, folder) for spec in checked["backends"]]
     return checked
 
 
-def _anchored(spec: str, folder: Path) -> str:
+def anchored(spec: str, folder: Path) -> str:
+    """The back end's spec, with its relative paths counted from the folder."""
     alias, equals, rest = spec.rpartition("=")
     name, at, python = rest.partition("@")
     name = str(folder / Path(name).expanduser()) if ".py:" in name else name

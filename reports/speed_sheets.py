@@ -47,8 +47,9 @@ def _outcome(verdict: str) -> str:
 def conditions(bench: Bench) -> str:
     info = bench.info
     return (
-        f"Measured {bench.name} UTC on {info.cpu}, with {counted(info.request.threads, 'thread')} for each back "
-        f"end, at a load of {info.load:.1f} on {counted(info.machine.cores, 'core')}. Seed {info.request.seed}."
+        f"Measured {bench.name} UTC on {info.cpu}, with {counted(info.request.threads, 'thread')} for each "
+        f"back end, at a load of {info.load:.1f} on {counted(info.machine.cores, 'core')}. "
+        f"Seed {info.request.seed}."
     )
 
 
@@ -78,8 +79,8 @@ def slowdowns(bench: Bench) -> Sheet | None:
     ]
     return Sheet(
         f"{counted(len(rows), 'slowdown')} against {comparison.against}",
-        f"{counted(comparison.compared, 'timing')} compared; {comparison.dismissed} looked slower, but not when "
-        f"measured again. The control workload took {_times(comparison.machine_ratio)} its earlier time.",
+        f"{counted(comparison.compared, 'timing')} compared; {comparison.dismissed} looked slower, but not "
+        f"when measured again. The control workload took {_times(comparison.machine_ratio)} as long.",
         [*_WORKLOAD, "back end", "before", "now", "corrected"],
         rows,
     )
@@ -181,7 +182,7 @@ def every_timing(bench: Bench) -> Sheet:
     ]
     return Sheet(
         "Every timing",
-        f"{MARKS['imprecise']} marks an imprecise answer, and * a call too slow for the six rounds that 95% takes.",
+        f"{MARKS['imprecise']} marks an imprecise answer, and * too few rounds for 95% confidence.",
         [*_WORKLOAD, "back end", "median", "95% interval", "ratio", "rate", "compile", "first call", "from"],
         rows,
     )

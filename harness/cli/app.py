@@ -84,6 +84,34 @@ def repro(
     raise Exit(repro_command(case, backends or [], devices or [], run, as_json=format is TextOrJson.JSON))
 
 
+@app.command()
+def bench(
+    ops: Ops = None,
+    families: Families = None,
+    backends: Backends = None,
+    dtypes: Dtypes = None,
+    devices: Devices = None,
+    seed: Seed = None,
+    examples: Annotated[
+        int | None, Option(metavar="N", help="Drawn shapes per op and dtype.", show_default="1")
+    ] = None,
+    budget: Annotated[str | None, Option(metavar="TIME", help="Go on for this long, as in 10m.")] = None,
+    model: ModelFile = None,
+    inputs: ModelInputs = None,
+    dims: Dims = None,
+    threads: Annotated[int | None, Option(metavar="N", help="For each back end.", show_default="1")] = None,
+    compare: Annotated[
+        Path | None, Option(metavar="DIR", help="Repeat this bench, and exit 1 on a confirmed slowdown.")
+    ] = None,
+    out: Out = None,
+) -> None:
+    """Time ops at the shapes of real models and at large drawn ones, on every back end."""
+    options = dict(locals())
+    from .bench import bench_command
+
+    raise Exit(bench_command(**options))
+
+
 class ReportFormat(StrEnum):
     HTML = "html"
     MARKDOWN = "markdown"

@@ -2,12 +2,13 @@
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
-from ...reports import tables
+from ...reports import speed, tables
 from ...reports.junit import junit
-from ...reports.markdown import markdown
-from ...reports.page import html
+from ...reports.markdown import bench_markdown, markdown
+from ...reports.page import bench_html, html
 from ...reports.report import Report
 from ...reports.spreadsheets import all_tables, csv
 from ..errors import BadInput
@@ -21,21 +22,34 @@ _RENDERINGS = {
 }
 """Each with its file's name in a folder."""
 
+_OF_BENCHES = {
+    "html": bench_html,
+    "markdown": bench_markdown,
+    "csv": lambda benches: csv(speed.timings(benches[-1])),
+}
+
 
 def report_command(directories: Sequence[Path], format: str, out: Path | None) -> None:
-    report = Report.open(directories)
     render, name = _RENDERINGS[format]
+    if format in _OF_BENCHES and all(map(speed.is_bench, directories)):
+        benches = speed.benches_in(directories)
+        content, named_tables = partial(_OF_BENCHES[format], benches), partial(speed.speed_tables, benches)
+        default = benches[-1].directory.report
+    else:
+        report = Report.open(directories)
+        content, named_tables = partial(render, report), partial(all_tables, report)
+        default = report.run.directories[-1].report
     if out is None and format != "html":
         # As bytes, since the XML declares UTF-8 whatever the locale is.
-        sys.stdout.buffer.write(render(report).encode())
+        sys.stdout.buffer.write(content().encode())
         return
-    out = out or report.run.directories[-1].report
+    out = out or default
     if format == "csv" and (out.is_dir() or out.suffix.lower() != ".csv"):
-        for title, table in all_tables(report).items():
+        for title, table in named_tables().items():
             _write(out / f"{title}.csv", csv(table))
     else:
         out = out / name if out.is_dir() else out
-        _write(out, render(report))
+        _write(out, content())
     print(f"Report: {out}", file=sys.stderr)
 
 
