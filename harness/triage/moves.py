@@ -24,6 +24,8 @@ HIGH_RANK = 3
 
 _SHORTER = (1, 2, 3, 4, 5, 8, 9, 16, 17, 32, 33, 64, 65, 128, 129, 256, 257)
 _ROWS = 12
+_EXTREME = 2**14
+"""From here on an attribute's number is a feature, not a size."""
 
 Axis = tuple[str, int]
 
@@ -37,7 +39,7 @@ def structural_features(program: Program) -> frozenset[str]:
     """The features that the program has, whether or not a failure needs them."""
     shapes = [program.types[name].shape for name in (*program.inputs, *program.constants)]
     present = {
-        "empty": any(0 in tensor.shape for tensor in program.types.values()),
+        "empty": _has_empty(program),
         "rank-0": () in shapes,
         "constant": bool(program.constants),
         "broadcast": len(set(shapes)) > 1,
@@ -53,6 +55,17 @@ def structural_features(program: Program) -> frozenset[str]:
     return frozenset(name for name, has in present.items() if has)
 
 
+def _has_empty(program: Program) -> bool:
+    return any(0 in tensor.shape for tensor in program.types.values())
+
+
+def stays_plain(program: Program, smaller: Program) -> bool:
+    """Whether the smaller one brings in no empty axis or broadcast, which would invite another fault."""
+    elementwise = all(op_named(op).elementwise for op in program.ops)
+    brought = structural_features(smaller) - structural_features(program)
+    return "empty" not in brought and not (elementwise and "broadcast" in brought)
+
+
 def moves(failure: Failure) -> Iterator[Move]:
     """Simpler programs, the boldest first."""
     sketch = Sketch.of(failure)
@@ -60,7 +73,7 @@ def moves(failure: Failure) -> Iterator[Move]:
         yield Move(replace(sketch, constants=frozenset()), "constant")
     if all(op_named(node.op).elementwise for node in sketch.nodes):
         yield from _elementwise(sketch, failure)
-    yield from _filled_out(sketch)
+    yield from _filled_out(sketch, failure.batch.program)
     yield from _fewer_operands(sketch)
     yield from _shorter(sketch, failure)
     yield from _lower_rank(sketch)
@@ -72,8 +85,12 @@ def default_attributes(failure: Failure) -> Iterator[Move]:
     sketch = Sketch.of(failure)
     for place, node in enumerate(sketch.nodes):
         for name, default in op_named(node.op).defaults.items():
-            if node.attrs[name] != default:
+            if node.attrs[name] != default and not _is_dtype_under_test(node, name):
                 yield Move(_with_attr(sketch, place, name, default), f"attribute:{name}")
+
+
+def _is_dtype_under_test(node: Node, attribute: str) -> bool:
+    return attribute == "dtype" and all(map(op_named(node.op).is_auxiliary, range(len(node.args))))
 
 
 def _shapes(sketch: Sketch) -> dict[str, tuple[int, ...]]:
@@ -98,10 +115,10 @@ def _elementwise(sketch: Sketch, failure: Failure) -> Iterator[Move]:
         yield Move(sketch.with_values({name: a.reshape(1, -1) for name, a in spread.items()}))
 
 
-def _filled_out(sketch: Sketch) -> Iterator[Move]:
+def _filled_out(sketch: Sketch, program: Program) -> Iterator[Move]:
     """Without empty axes, and without operands of rank 0."""
     shapes = _shapes(sketch)
-    if any(0 in shape for shape in shapes.values()):
+    if _has_empty(program):
         rng = np.random.default_rng(0)
         for extent in (1, 2):
             filled = {
@@ -111,8 +128,8 @@ def _filled_out(sketch: Sketch) -> Iterator[Move]:
                 for name, shape in shapes.items()
                 if 0 in shape
             }
-            yield Move(sketch.with_values(filled), "empty")
-            yield Move(_with_numbers(sketch.with_values(filled), {0: extent}), "empty")
+            yield Move(sketch.with_values(filled))
+            yield Move(_with_numbers(sketch.with_values(filled), {0: extent}))
     scalars = {name: sketch.stacks[name][:, None] for name, shape in shapes.items() if shape == ()}
     if scalars:
         yield Move(sketch.with_values(scalars), "rank-0")
@@ -288,9 +305,15 @@ def _simpler_attributes(sketch: Sketch, program: Program) -> Iterator[Move]:
         rank = max((program.types[name].rank for name in node.args[:1]), default=0)
         for name, value in node.attrs.items():
             default = op_named(node.op).attrs[name].default
+            if _is_dtype_under_test(node, name):
+                continue
 
             def complexity(option: Any, default: Any = default) -> tuple[bool, bool, float]:
-                return _has_negative(option), option != default, sum(abs(n) + 1 for n in _numbers(option))
+                return (
+                    _has_negative(option),
+                    option != default,
+                    sum(min(2.0**70, abs(n)) + 1 for n in _numbers(option)),
+                )
 
             if _has_negative(value) and _names_axes(name):
                 forward = (
@@ -301,9 +324,12 @@ def _simpler_attributes(sketch: Sketch, program: Program) -> Iterator[Move]:
                 reset = _with_attr(sketch, place, name, default)
                 yield Move(reset, f"attribute:{name}")
                 yield from _divided(reset, value, f"attribute:{name}")
+            extreme = any(not abs(number) < _EXTREME for number in _numbers(value))
             for option in _smaller(value):
                 if complexity(option) < complexity(value):
-                    yield Move(_with_attr(sketch, place, name, option))
+                    yield Move(
+                        _with_attr(sketch, place, name, option), f"attribute:{name}" if extreme else None
+                    )
 
 
 def _divided(sketch: Sketch, factor: Any, feature: str) -> Iterator[Move]:
@@ -317,7 +343,10 @@ def _divided(sketch: Sketch, factor: Any, feature: str) -> Iterator[Move]:
 
 def _smaller(value: Any) -> Iterator[Any]:
     if type(value) is int:
-        yield from dict.fromkeys((0, 1, 2, value // 2))
+        yield from dict.fromkeys((0, 1, 2, value // 2 if abs(value) < _EXTREME else 0))
+    elif type(value) is float:
+        yield 1.0
     elif isinstance(value, tuple):
+        yield from (value[:place] + value[place + 1 :] for place in range(len(value)) if len(value) > 1)
         for place, item in enumerate(value):
             yield from ((*value[:place], option, *value[place + 1 :]) for option in _smaller(item))

@@ -2,7 +2,7 @@
 
 import re
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from ..dtypes import Array
 from ..errors import InvalidProgram
 from ..generate import distinct, domains_of
 from ..oracle import Expectation, Judgement
-from ..program import Batch, Case, Node
+from ..program import Batch, Case, Node, Program
 from ..registry import op_named
 from ..runner.client import Runner
 from ..typecheck import build_case
@@ -136,11 +136,13 @@ class Prober:
             if judgement.verdict in FAILURES
         ]
 
-    def attempt(self, sketch: Sketch) -> list[Failure] | None:
-        """The sketch's failures; None if it is not valid, or not something that this route runs."""
+    def attempt(
+        self, sketch: Sketch, wanted: Callable[[Program], bool] = lambda _: True
+    ) -> list[Failure] | None:
+        """The sketch's failures; None if it is not valid, not wanted, or not run by this route."""
         try:
             batch = sketch.batch()
-            if not self.runner.lane.backend.serves(batch.program, sketch.route):
+            if not (self.runner.lane.backend.serves(batch.program, sketch.route) and wanted(batch.program)):
                 return None
             try:
                 expectation = Expectation(batch)

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from ..dtypes import FLOATS, Array, dtype_name
 from ..verdict import Verdict
-from .moves import default_attributes, moves
+from .moves import default_attributes, moves, stays_plain, structural_features
 from .probe import Failure, Prober, Sketch, first_like
 from .value_features import VALUE_FEATURES, main_values, value_features, without
 
@@ -61,6 +62,8 @@ class Shrinker:
             for sketch, feature in default_attributes(self.failure)
             if feature and self._passes(sketch)
         }
+        # Had a program without the empty axis failed too, it would have been taken.
+        structural |= structural_features(self.failure.batch.program) & {"empty"}
         attrs = [name for node in self.failure.batch.program.nodes for name in node.attrs]
 
         def place(feature: str) -> tuple[int, int]:
@@ -89,7 +92,7 @@ class Shrinker:
                     return needed
                 key = _outline(sketch)
                 if key not in self._passing:
-                    failures = self.prober.attempt(sketch)
+                    failures = self.prober.attempt(sketch, partial(stays_plain, self.failure.batch.program))
                     adopted = self._adopt(failures)
                     self._passing[key] = failures is not None and not adopted
                     if adopted:
