@@ -24,6 +24,16 @@ def chained(*domains: Domain) -> Domain:
     return Domain(lambda stack, rng: reduce(lambda fitted, domain: domain.fit(fitted, rng), domains, stack))
 
 
+def sparing(domain: Domain, limit: float) -> Domain:
+    """For a domain that only keeps results sharp: an input set with nothing beyond `limit` stays as it is."""
+
+    def fit(stack: Array, rng: Generator) -> Array:
+        within = np.all(np.abs(stack) <= limit, tuple(range(1, stack.ndim)), keepdims=True)
+        return np.where(within, stack, np.array(domain.fit(stack, rng), stack.dtype))
+
+    return domain._replace(fit=fit)
+
+
 def magnitude_up_to(cap: float, *, strict: bool = False) -> Domain:
     """Finite values fold to below `cap`, keeping their sign and low digits. NaN and infinity stay.
 

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from numpy.random import Generator
 
-from .dtypes import COMPLEX, FLOATS, Array, bits, float_format, integer_range, numpy_dtype
+from .dtypes import COMPLEX, FLOATS, UNSIGNED, Array, bits, float_format, integer_range, numpy_dtype
 from .program import TensorType
 
 CLASSES = (
@@ -32,6 +32,7 @@ EXTREMES = CLASSES.index("extremes")
 _RELATED = (CLASSES.index("ties"), CLASSES.index("close"))
 _SCALED = slice(CLASSES.index("tiny"), CLASSES.index("past-precision") + 1)
 _SPIKED = CLASSES.index("spiked")
+_ENDING = {CLASSES.index("moderate"): np.argmax, CLASSES.index("wide"): np.argmin}
 _SPECIAL = {CLASSES.index("infinite"): (np.inf, -np.inf), CLASSES.index("nan"): (np.nan,)}
 
 _BLOCKS, _BLOCK = 32, 256
@@ -57,7 +58,9 @@ class Filler:
             within_block = block * _BLOCK + picks % _BLOCK
             for row in _RELATED:
                 stack[row] = pool[row].take(within_block)
-            if size and dtype != "bool":
+            if size and dtype == "bool":
+                _plant_odd_one_out(stack, rng)
+            elif size:
                 _plant(stack, dtype, rng, alone=len(operands) == 1)
                 if place and rng.random() < 0.5:
                     # Huge against tiny or ordinary, where quotients overflow and terms are absorbed.
@@ -73,12 +76,27 @@ class Filler:
         return self._pools[dtype]
 
 
+def _losable_place(size: int, rng: Generator) -> int:
+    """Where kernels lose a value: first, last, or anywhere."""
+    where, anywhere = rng.random(2).tolist()
+    return size - 1 if where < 0.5 else 0 if where < 0.75 else int(anywhere * size)
+
+
+def _plant_odd_one_out(stack: Array, rng: Generator) -> None:
+    """One true among false values, and one false among true ones."""
+    lone = np.arange(stack.shape[1]) == _losable_place(stack.shape[1], rng)
+    stack[_SPIKED], stack[_SPIKED + 1] = lone, ~lone
+
+
 def _plant(stack: Array, dtype: str, rng: Generator, *, alone: bool) -> None:
-    """Put single notable values where kernels lose them: first, last, or anywhere."""
-    size = stack.shape[1]
-    where, anywhere, *draws = rng.random(6).tolist()
-    place = size - 1 if where < 0.5 else 0 if where < 0.75 else int(anywhere * size)
-    stack[_SPIKED, place] = 100 if dtype not in FLOATS or draws[0] < 0.7 else -100
+    """Put single notable values where kernels lose them."""
+    place, draws = _losable_place(stack.shape[1], rng), rng.random(4).tolist()
+    stack[_SPIKED, place] = 100 if dtype in UNSIGNED or draws[0] < 0.7 else -100
+    if alone:
+        # A dropped tail shows in a maximum or minimum only if it holds the winner.
+        for row, find in _ENDING.items():
+            winner = find(stack[row])
+            stack[row, -1], stack[row, winner] = stack[row, winner], stack[row, -1]
     if dtype not in FLOATS:
         return
     for (row, specials), draw in zip(_SPECIAL.items(), draws[1:]):
@@ -95,7 +113,7 @@ def _pool(dtype: str, rng: Generator) -> Array:
         return np.resize(parts[0] + 1j * parts[1], (len(CLASSES), _BLOCKS * _BLOCK)).astype(dtype)
     if dtype == "bool":
         # From all false to all true, so that `any` and `all` go both ways on long axes too.
-        densities = [0.5, 0.5, 1, 0, 0.9, 0.5, 0.1, 0.0005, 0.9995, 0.01, 0.99, 0.3, 0.7, 0.97, 0.03]
+        densities = [0.5, 0.5, 1, 0, 0.9, 0.5, 0.1, 0, 1, 0.01, 0.99, 0.3, 0.7, 0.97, 0.03]
         return rng.random((len(CLASSES), _BLOCKS * _BLOCK)) < np.array(densities)[:, None]
     rows = (_float_classes if dtype in FLOATS else _integer_classes)(dtype, rng)
     return np.stack([np.ravel(rows[name]).astype(numpy_dtype(dtype)) for name in CLASSES])
@@ -124,6 +142,14 @@ def _float_classes(dtype: str, rng: Generator) -> dict[str, Array]:
     def powers(low: float, high: float) -> Array:
         return np.minimum(np.exp2(rng.uniform(low, high, shape)), float(form.max))
 
+    def some_round(values: Array) -> Array:
+        """A quarter keep four or five bits, like the thresholds at which a kernel changes its method."""
+        fraction, exponent = np.frexp(values)
+        steps = rng.choice([16, 32], shape)
+        return np.where(
+            rng.random(shape) < 0.25, np.ldexp(np.rint(fraction * steps) / steps, exponent), values
+        )
+
     def sprinkled(specials: list[float]) -> Array:
         plain = np.where(rng.random(shape) < 0.2, any_of(np.array([0.0, 1, -1])), rng.normal(0, 2, shape))
         return np.where(rng.random(shape) < 0.25, any_of(np.array(specials)), plain)
@@ -135,9 +161,9 @@ def _float_classes(dtype: str, rng: Generator) -> dict[str, Array]:
     return {
         "ordinary": rng.normal(0, 2, shape),
         "whole": rng.integers(-4, 5, shape),
-        "positive": powers(-3, 3),
-        "negative": -powers(-3, 3),
-        "moderate": signs() * powers(1, 10),
+        "positive": some_round(powers(-3, 3)),
+        "negative": -some_round(powers(-3, 3)),
+        "moderate": signs() * some_round(powers(1, 10)),
         "ties": few_of(np.array([0, 1, -1, 2, 0.5, -0.5, 1.5, -1.5, 2.5, -2.5, 3, -3, 6, 0.1])),
         "close": opposed * centres * (1 + closeness * rng.integers(-4, 5, shape)),
         "spiked": rng.uniform(-1, 1, shape) / 8,

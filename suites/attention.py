@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..harness.allowed import Allowed, add, multiply, rounded, summed
-from ..harness.domains import Domain, chained, finite, headroom, magnitude_up_to
+from ..harness.domains import Domain, chained, finite, headroom, magnitude_up_to, sparing
 from ..harness.draw import Draw, ShapeClass
 from ..harness.dtypes import FLOATS, Array, bits, float_format
 from ..harness.errors import require
@@ -25,6 +25,8 @@ def _draw(d: Draw) -> Call:
         heads = (d.choice((1, 2, 3)),) if d.chance(0.85) else ()
         depth = min(d.plan.width, 65) if kind is ShapeClass.VECTOR else d.choice((4, 8, 2, 16, 3, 1))
         query = d.tensor(batch, *heads, d.extent(9), depth)
+        if kind is ShapeClass.BLOCK:
+            query = d.tensor(1, 1, min(d.plan.width, 67), depth)
     *lead, queries, depth = query.shape
     keys = d.extent(33) if d.chance(0.7) else queries
     if kind is ShapeClass.LONG and query.size <= 200:
@@ -107,10 +109,12 @@ def _domains(
 ) -> list[Domain]:
     """Scores can overflow a bare `exp`, yet are small enough that their rounding leaves the result sharp."""
     moderate = magnitude_up_to(32 if bits(query.dtype) > 16 else 4, strict=True)
+    # Only scores in the tens of thousands show a mask that adds a finite number.
+    factors = sparing(moderate, 1024) if bits(query.dtype) > 16 else moderate
     no_infinity = Domain(lambda stack, rng: np.where(np.isinf(stack), stack.dtype.type(1), stack))
     return [
-        chained(no_infinity, moderate),
-        chained(finite, moderate),
+        chained(no_infinity, factors),
+        chained(finite, factors),
         chained(finite, headroom(value, 2 * key.shape[-2])),
         chained(finite, moderate, Domain(_open_a_key)),
     ]

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from ..harness.allowed import Allowed, joined
-from ..harness.draw import Draw
+from ..harness.draw import Draw, ShapeClass
 from ..harness.errors import require
 from ..harness.op import Attr, Call, call
 from ..harness.program import TensorType
@@ -18,6 +18,8 @@ _MOST_PARTS_DRAWN = 9
 
 
 def _draw_count(d: Draw) -> int:
+    if d.plan.shapes in (ShapeClass.SMALL, ShapeClass.UNIT) and d.chance(0.25):
+        return _MOST_PARTS_DRAWN
     return d.choice((2, 3, 2, 1, 4, 5))
 
 

@@ -15,6 +15,9 @@ from .signatures import broadcast_shape
 MOST_PRODUCTS = 150_000
 """In a drawn call. It keeps the reference quick where there is no BLAS: for integers and long doubles."""
 
+_BLOCKS = ((33, 35, 40), (65, 17, 67), (9, 259, 17), (64, 32, 64), (129, 8, 131), (48, 48, 48))
+"""Rows, terms and columns that fill several tiles each way, within the limit on products."""
+
 
 def factor_domain(x: TensorType, terms: int) -> Domain:
     """For a sum of products, nearly all of which would overflow on the dtype's extremes."""
@@ -26,8 +29,23 @@ def draw_columns(d: Draw, products_each: int, *, empty: bool = False) -> int:
     return d.extent(max(2, min(65, MOST_PRODUCTS // max(products_each, 1))), empty=empty)
 
 
+def _in_blocks(d: Draw) -> bool:
+    return d.plan.shapes is ShapeClass.BLOCK and d.existing is None
+
+
+def _draw_width(d: Draw, x: TensorType, products_each: int, *, empty: bool = False) -> int:
+    """The columns of a product with `x`. A square matrix tends to meet another."""
+    if _in_blocks(d):
+        return d.plan.pick(_BLOCKS)[2]
+    if x.rank > 1 and x.shape[-1] == x.shape[-2] and d.chance(0.75):
+        return x.shape[-1]
+    return draw_columns(d, products_each, empty=empty)
+
+
 def _draw_rows(d: Draw, max_rank: int) -> TensorType:
     """A left factor. A long axis is the inner one, where accumulators show their width."""
+    if _in_blocks(d):
+        return d.tensor(*d.plan.pick(_BLOCKS)[:2])
     x = d.first(1, max_rank, most=4200 if d.plan.shapes is ShapeClass.LONG or d.existing else 1200)
     return x.shaped(sorted(x.shape)) if d.plan.shapes is ShapeClass.LONG and d.existing is None else x
 
@@ -35,7 +53,10 @@ def _draw_rows(d: Draw, max_rank: int) -> TensorType:
 def _draw_matmul(d: Draw) -> Call:
     x = _draw_rows(d, 5)
     inner = x.shape[-1]
-    if d.chance(0.5 if x.rank == 1 else 0.1) and d.plan.shapes is not ShapeClass.TILE:
+    if d.plan.shapes is ShapeClass.HIGH_RANK and d.existing is None and d.chance(0.75):
+        ours, theirs = d.stretched(tuple(max(extent, 2) for extent in x.shape[:-2]))
+        return call(d.tensor(*ours, *x.shape[-2:]), d.tensor(*theirs, inner, d.extent()))
+    if d.chance(0.5 if x.rank == 1 else 0.15) and d.plan.shapes not in (ShapeClass.TILE, ShapeClass.BLOCK):
         return call(x, d.tensor(inner))
     batch = x.shape[:-2]
     if d.chance():
@@ -43,7 +64,7 @@ def _draw_matmul(d: Draw) -> Call:
     if len(batch) == len(x.shape[:-2]) < 3 and d.chance(0.15):
         batch = (2, *batch)
     rows = TensorType(x.dtype, broadcast_shape(x.shape, (*batch, 1, 1)))
-    return call(x, d.tensor(*batch, inner, draw_columns(d, rows.size, empty=True)))
+    return call(x, d.tensor(*batch, inner, _draw_width(d, x, rows.size, empty=True)))
 
 
 def _infer_matmul(x: TensorType, y: TensorType) -> TensorType:
@@ -73,7 +94,7 @@ def dense(x: Array, w: Array, *addends: Array) -> Array:
 
 def _draw_linear(d: Draw) -> Call:
     x = _draw_rows(d, 4)
-    features = draw_columns(d, x.size)
+    features = _draw_width(d, x, x.size)
     return call(x, d.tensor(features, x.shape[-1]), *[d.tensor(features)] * d.chance(0.7))
 
 

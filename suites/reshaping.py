@@ -100,6 +100,11 @@ def infer_new_axis(x: TensorType, axis: int, extent: int) -> TensorType:
 def _draw_permutation(d: Draw) -> Call:
     x = d.first()
     axes = d.permutation(range(x.rank)[::-1])
+    if x.rank > 1 and d.chance():
+        # Kernels have paths of their own for swapping the last axes, and for moving channels last or back.
+        *front, before, last = range(x.rank)
+        moves = ((0, *range(2, x.rank), 1), (0, last, *range(1, last)))
+        axes = d.choice(moves) if x.rank > 3 else (*front, last, before)
     return call(x, axes=tuple(d.spelt(axis, x.rank) for axis in axes) if d.chance(0.4) else axes)
 
 

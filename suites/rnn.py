@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..harness.allowed import Allowed, joined, summed, through
-from ..harness.domains import Domain, chained, finite, magnitude_up_to
+from ..harness.domains import Domain, chained, finite, magnitude_up_to, sparing
 from ..harness.draw import Draw, ShapeClass
 from ..harness.dtypes import Array, float_format
 from ..harness.errors import require
@@ -168,7 +168,9 @@ def _draw_sequence(d: Draw) -> TensorType:
     if d.existing is not None:
         x = d.first(3, 3, empty=False, most=300)
         return d.shaped(min(x.shape[0], 4), *x.shape[1:])
-    steps = 4 if d.plan.shapes is ShapeClass.LONG else d.choice((2, 1, 2, 2, 3, 1))
+    if d.plan.shapes is ShapeClass.BLOCK:
+        return d.tensor(d.choice((2, 1)), d.choice((5, 9)), d.extent(40))
+    steps = d.plan.pick((4, 4, 9)) if d.plan.shapes is ShapeClass.LONG else d.choice((2, 1, 2, 2, 3, 1))
     return d.tensor(steps, d.choice((2, 1, 3)), d.extent(17))
 
 
@@ -183,7 +185,7 @@ def _recurrent(name: str, summary: str, layer: _Layer, *aliases: str, gradient: 
         return (operands + results, operands) if gradient else (operands, results)
 
     def draw(d: Draw) -> Call:
-        return call(*signature(_draw_sequence(d), d.extent(9 if gradient else 17))[0])
+        return call(*signature(_draw_sequence(d), d.extent(9 if gradient else 33))[0])
 
     def infer(*operands: TensorType) -> list[TensorType]:
         x, h0 = operands[:2]
@@ -202,7 +204,9 @@ def _recurrent(name: str, summary: str, layer: _Layer, *aliases: str, gradient: 
     def domains(*operands: TensorType) -> list[Domain]:
         """Weights shrink with their fan-in, as trained ones do; larger ones would only saturate the gates."""
         caps = [2 / math.sqrt(w.shape[1]) if n.startswith("w_") else 4 for n, w in zip(names, operands)]
-        return [chained(finite, magnitude_up_to(cap, strict=True)) for cap in caps]
+        capped = [chained(finite, magnitude_up_to(cap, strict=True)) for cap in caps]
+        # Nothing bounds a cell state, and inputs may saturate the gates.
+        return [sparing(domain, 100) if n in ("x", "c0") else domain for n, domain in zip(names, capped)]
 
     return Op(
         name=name,

@@ -94,6 +94,10 @@ def require_images(x: TensorType) -> None:
     require(x.rank == 4 and all(x.shape[1:]), f"needs (N, C, H, W) where only N may be 0, but got {x}")
 
 
+_USUAL_SLIDES = (*[Slide(3, 1, 1, 1, 1)] * 2, Slide(3, 1), Slide(3, 2, 1, 1, 1), Slide(1, 1), Slide(2, 2))
+"""The windows of most models, for which frameworks have kernels of their own."""
+
+
 def draw_images(d: Draw) -> TensorType:
     """An (N, C, H, W) operand with room for windows. Vector widths go to W, and tile widths to C."""
     kind = d.plan.shapes
@@ -102,7 +106,9 @@ def draw_images(d: Draw) -> TensorType:
     batch = 0 if kind is ShapeClass.EMPTY else d.choice((1, 2, 1, 3))
     if kind is ShapeClass.LONG:
         return d.tensor(1, d.choice((1, 2)), *d.permutation((d.choice((1, 2)), d.choice((515, 1025)))))
-    if kind is ShapeClass.TILE:
+    if kind is ShapeClass.BLOCK and d.chance():
+        return d.tensor(1, d.choice((1, 2)), d.extent(35), d.extent(40))
+    if kind in (ShapeClass.TILE, ShapeClass.BLOCK) or (kind is ShapeClass.ANY_LENGTH and d.plan.width < 65):
         return d.tensor(1, min(d.plan.width, 65), d.integer(3, 5), d.integer(3, 6))
     if kind is ShapeClass.VECTOR:
         return d.tensor(1, d.choice((1, 2, 3, 4, 8)), d.integer(3, 5), min(d.plan.width, 65))
@@ -128,4 +134,6 @@ def draw_slides(d: Draw, extents: Shape, *, dilated: bool = True, pooling: bool 
         return slide if slide.span <= room else Slide(extent, slide.stride)
 
     shared = any_slide() if d.chance() else None
+    if d.chance(0.25):
+        shared = d.choice(_USUAL_SLIDES)
     return [fitted(shared or any_slide(), extent) for extent in extents]

@@ -42,6 +42,20 @@ def test_either_operand_broadcasts_and_one_may_be_constant():
     assert any(program.constants for program in programs)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_product_fills_several_tiles_each_way(seed):
+    types = [batch.program.types for batch in drawn("matmul", seed=seed, stop=96)]
+    sides = [(*t["x"].shape, t["y"].shape[-1]) for t in types if t["x"].rank == 2 <= t["y"].rank]
+    assert any(min(side) > 32 for side in sides)
+    assert any(rows > 128 and columns > 128 for rows, _, columns in sides)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_column_meets_a_row_of_the_same_length(seed):
+    types = [batch.program.types for batch in drawn("add", seed=seed, stop=96)]
+    assert any(t["x"].shape == t["y"].shape[::-1] != t["y"].shape and 1 in t["x"].shape for t in types)
+
+
 def test_most_input_sets_are_finite_and_the_rest_reach_each_operand():
     some = [batch for batch in drawn("add") if len(batch.stacks) == 2]
     finite = [all(np.isfinite(x).all() for x in b.case(i).inputs) for b in some for i in range(b.size)]
