@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .hardware import HALVES, double, flushed, single
+from .hardware import HALVES, double, flushed, single, truncated
 from .kernel import Array, Plant
 
 plant = Plant()
@@ -16,6 +16,11 @@ def flushes_inputs_and_output(x: Array, y: Array) -> Array:
 @plant.right("add", *HALVES)
 def adds_in_single(x: Array, y: Array) -> Array:
     return (single(x) + single(y)).astype(x.dtype)
+
+
+@plant.wrong("add", "bfloat16")
+def narrows_by_dropping_bits(x: Array, y: Array) -> Array:
+    return truncated(single(x) + single(y), 7).astype(x.dtype)
 
 
 @plant.wrong("add")

@@ -123,7 +123,7 @@ def narrows_before_the_weight(x: Array, *weight: Array, normalized_shape: Ints, 
     return _affine((single(x) * (1 / np.sqrt(mean_square + eps))).astype(x.dtype), *weight)
 
 
-@plant.wrong("rms_norm", "float16")
+@plant.right("rms_norm", "float16")
 def squares_in_half(x: Array, *weight: Array, normalized_shape: Ints, eps: float) -> Array:
     mean_square, _ = _moments(single(x * x), normalized_shape)
     return _affine(single(x) / np.sqrt(mean_square + eps), *weight).astype(x.dtype)

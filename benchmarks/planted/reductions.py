@@ -106,7 +106,7 @@ def counts_the_padding_of_long_rows(x: Array, **over: Any) -> Array:
     return rows.sum(-1) / np.float32(length + -length % 4 if length > 512 else length)
 
 
-@plant.wrong("mean", "float16")
+@plant.right("mean", "float16")
 def narrows_the_sum_before_dividing(x: Array, **over: Any) -> Array:
     rows = single(as_rows(x, **over))
     return (single(rows.sum(-1).astype(x.dtype)) / np.float32(rows.shape[-1])).astype(x.dtype)

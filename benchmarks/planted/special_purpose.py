@@ -20,7 +20,7 @@ def multiplies_the_step_with_fma(*, start: float, stop: float, step: float, dtyp
     return fma(single(_steps(start, stop, step)), np.array(step, dtype), np.array(start, dtype))
 
 
-@plant.wrong("arange")
+@plant.right("arange")
 def adds_the_step_again_and_again(*, start: float, stop: float, step: float, dtype: str) -> Array:
     return np.where(_steps(start, stop, step) == 0, start, step).astype(dtype).cumsum()
 

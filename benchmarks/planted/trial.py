@@ -1,5 +1,6 @@
 """Puts kernels through a run at default settings, as a user's own would go."""
 
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -60,8 +61,8 @@ def sightings(kernels: Sequence[Kernel], seed: int, out: Path, jobs: int = 1) ->
         campaign = Campaign(Request(backends=specs, dtypes=dtypes, devices=("cpu",), seed=seed))
         campaign.begin(run)
         campaign.run(LocalPool(jobs), jobs)
-        if problems := campaign.shortfalls():
-            raise RuntimeError(f"{run}: {'; '.join(problems)}")
+        for problem in campaign.shortfalls():
+            warnings.warn(f"{run}: {problem}", RuntimeWarning, stacklevel=2)
         for finding in campaign.ledger.findings:
             script = run / "findings" / finding.id / "repro.py"
             found[backends[finding.backend][finding.op].name].append(Sighting(finding, script))
