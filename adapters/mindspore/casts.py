@@ -18,6 +18,7 @@ _CAST = {
         mish pow prod real reciprocal reverse_sequence rms_norm round scaled_dot_product_attention softplus
         strided_slice_grad sum tanh update_cache var vector_norm
         broadcast_to/DynamicBroadcastTo gru/default gru_grad/default masked_select_grad/summed pad/Pad
+        concat_offset/ConcatOffset
     """,
     "float64": """
         coalesce fill_diagonal log_softmax logspace lstm lstm_grad mish softplus sort update_cache var
