@@ -10,6 +10,8 @@ from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
+from .memory import freeze_imports, keep_freed_memory
+
 T = TypeVar("T")
 
 
@@ -42,6 +44,8 @@ class LocalPool(Executor):
 
 
 def _serve_the_coordinator() -> None:
+    freeze_imports()
+    keep_freed_memory()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the coordinator's to handle
     signal.signal(signal.SIGTERM, _leave)
     threading.Thread(target=_follow_the_coordinator, daemon=True).start()
