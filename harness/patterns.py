@@ -57,6 +57,8 @@ class Palette:
 
     def after(self, op: Op, draw: Draw) -> Op:
         """An op to try next. Any may come, so that rewrites of other patterns are met too."""
+        if op.role in UNDONE and op.name in self.ops and draw.chance(0.25):
+            return op
         role = draw.choice(FOLLOWERS[op.role] if op.role else tuple(FOLLOWERS)) if draw.chance(0.85) else None
         return draw.choice(self._by_role[role] or self._by_role[None] or [op])
 

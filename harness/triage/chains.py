@@ -18,9 +18,21 @@ def shortest_chain(prober: Prober, failure: Failure, suspects: Collection[str] =
         for alone in prober.attempt(_part(failure, stacks, [place])) or ():
             if _same_way(alone, failure):
                 return alone
-    while shorter := next(filter(None, (prober.again(part, failure) for part in _parts(failure))), None):
+    while shorter := _shorter(prober, failure):
         failure = shorter
     return _stepwise(prober, failure) or failure
+
+
+def _shorter(prober: Prober, failure: Failure) -> Failure | None:
+    """Failing as badly, if that can be had. Otherwise the dropped node only magnified a fault of the rest."""
+    milder = None
+    for part in _parts(failure):
+        for found in prober.attempt(part) or ():
+            if found.stands_for(failure):
+                return found
+            if found.signature == failure.signature:
+                milder = milder or found
+    return milder
 
 
 def _same_way(alone: Failure, graph: Failure) -> bool:
