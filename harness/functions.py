@@ -1,11 +1,13 @@
 """The engine behind `Backend.from_functions`."""
 
+import ast
 import inspect
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +17,26 @@ from .lowering import Lowering, Lowerings, interpret
 from .program import Program
 from .registry import op_named
 from .source import Source, array_literal, literal
+from .targets import LIVE, lasting
+
+
+class Signature(NamedTuple):
+    """What a function's caller must know of its op."""
+
+    op: str
+    attrs: tuple[str, ...]
+    defaults: dict[str, Any]
+
+
+SIGNATURES: dict[str, Signature] = {}
+"""By name or alias. A runner is sent them, since its environment may lack what the suites import."""
+
+
+def _signature(key: str) -> Signature:
+    if key not in SIGNATURES:
+        op = op_named(key)
+        SIGNATURES[key] = Signature(op.name, tuple(op.attrs), op.defaults)
+    return SIGNATURES[key]
 
 
 @dataclass(frozen=True)
@@ -28,7 +50,7 @@ class Kernel:
     @cached_property
     def _untaken(self) -> set[str]:
         """The op's attributes for which the function has no parameter."""
-        attrs = set(op_named(self.key).attrs)
+        attrs = set(_signature(self.key).attrs)
         if isinstance(self.function, np.ufunc):
             return attrs
         try:
@@ -39,7 +61,7 @@ class Kernel:
         return set() if takes_any else attrs - set(parameters)
 
     def keywords(self, attrs: Mapping[str, Any]) -> dict[str, Any]:
-        defaults = op_named(self.key).defaults
+        defaults = _signature(self.key).defaults
         for name in self._untaken:
             if name not in defaults or attrs[name] != defaults[name]:
                 raise NotImplementedError(f"the function for {self.key} takes no attribute {name!r}")
@@ -53,7 +75,7 @@ def function_lowerings(backend: str, functions: Mapping[str, Callable[..., Any]]
     table = Lowerings()
     for name, function in functions.items():
         try:
-            op = op_named(name).name
+            op = _signature(name).op
         except InvalidProgram as error:
             raise BadInput(f"back end {backend!r}: {error}") from None
         if not callable(function):
@@ -79,15 +101,8 @@ class FunctionEngine(Engine):
         return Executable(feed, call, lambda results: [np.asarray(result) for result in results])
 
     def script(self, program: Program, lowerings: Sequence[Lowering]) -> Source:
-        source = Source(["import sys", "from types import SimpleNamespace as Stub"])
-        place, _, name = self.target.rpartition(":")
-        if place.endswith(".py"):
-            source.add_import("import runpy")
-            folder, load = str(Path(place).parent), f"runpy.run_path({place!r})"
-        else:
-            source.add_import("import importlib")
-            folder, load = "", f"vars(importlib.import_module({place!r}))"
-        source.add_block(_LOAD_KERNELS.format(folder=folder, load=load, name=name))
+        target = lasting(self.target)
+        source = _quoted(lowerings) if target.startswith(LIVE) else _loading(target)
         lines = [
             f"{key} = {array_literal(value.array(), source)}" for key, value in program.constants.items()
         ]
@@ -102,9 +117,68 @@ class FunctionEngine(Engine):
         return source
 
 
+def _loading(target: str) -> Source:
+    """Code that sets `kernels` to the functions of the back end at the target."""
+    source = Source(
+        ["import sys", "from dataclasses import dataclass", "from unittest.mock import MagicMock"]
+    )
+    place, _, name = target.rpartition(":")
+    if place.endswith(".py"):
+        source.add_import("import runpy")
+        folder, load = Path(place).parent, f"runpy.run_path({place!r})"
+    else:
+        source.add_import("import importlib")
+        file = Path(sys.modules[place].__file__ or "")
+        folder = file.parents[place.count(".") + (file.stem == "__init__")]
+        load = f"vars(importlib.import_module({place!r}))"
+    source.add_block(_LOAD_KERNELS.format(folder=str(folder), load=load, name=name))
+    return source
+
+
 _LOAD_KERNELS = """
 # The kernels' file needs opconform only to name them, so a stand-in collects the functions.
-sys.modules["opconform.harness"] = Stub(Backend=Stub(from_functions=lambda name, functions, **_: functions))
-sys.path.insert(0, {folder!r})
-kernels = {load}[{name!r}]
+@dataclass
+class Backend:
+    functions: dict
+
+    def __init__(self, functions, **_):
+        self.functions = functions
+
+harness = MagicMock()
+harness.Backend.from_functions = lambda name, functions, **_: Backend(functions)
+sys.modules["opconform"] = MagicMock(harness=harness)
+sys.modules["opconform.harness"] = sys.modules["opconform.harness.backend"] = harness.backend = harness
+sys.path.append({folder!r})
+kernels = {load}[{name!r}].functions
+"""
+
+
+def _quoted(lowerings: Sequence[Lowering]) -> Source:
+    """Code that sets `kernels` to copies of functions that no file exports, or asks for them."""
+    kernels = {
+        low.function.key: low.function.function for low in lowerings if isinstance(low.function, Kernel)
+    }
+    source = Source()
+    try:
+        entries = [f"{key!r}: {_expression(function, source)}" for key, function in kernels.items()]
+        ast.parse("\n".join(source.blocks))
+    except (AttributeError, OSError, SyntaxError, TypeError):
+        source = Source()
+        source.add_block(_MISSING_KERNELS)
+        entries = [f"{key!r}: missing" for key in kernels]
+    source.add_block(f"kernels = {{{', '.join(entries)}}}")
+    return source
+
+
+def _expression(function: Callable[..., Any], source: Source) -> str:
+    if getattr(np, function.__name__, None) is function:
+        return f"np.{function.__name__}"
+    if not inspect.isfunction(function) or hasattr(function, "__wrapped__"):
+        raise TypeError("its source is not all that it does")
+    return source.quote(function)
+
+
+_MISSING_KERNELS = """
+def missing(*operands, **attrs):
+    raise SystemExit("The function could not be copied into this script. Put it in `kernels` below.")
 """

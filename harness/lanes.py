@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from .backend import DEVICES, Backend
-from .errors import BadInput
-from .registry import suggestion
-from .targets import load_backend
+from .errors import BadInput, CannotRun
+from .lowering import Lowerings
+from .registry import extensions, is_ours, suggestion
+from .targets import LIVE, lasting, load_backend
 
 
 class Lane(NamedTuple):
@@ -25,7 +26,12 @@ class Lane(NamedTuple):
 
     @property
     def backend(self) -> Backend:
-        return load_backend(self.target)
+        return _extension(self.target) if self.target in _third_party() else load_backend(self.target)
+
+    @property
+    def version_here(self) -> str:
+        """Its framework's version, as far as that is known without starting a runner."""
+        return "" if self.python else installed_version(self.backend) or ""
 
     @property
     def label(self) -> str:
@@ -34,19 +40,53 @@ class Lane(NamedTuple):
     @property
     def spec(self) -> str:
         """What to give `--backend` to get this back end."""
-        known = next((name for name, target in registered().items() if target == self.target), None)
-        text = f"{known or self.target}@{self.python}" if self.python else known or self.target
+        target = lasting(self.target)
+        known = next((name for name, place in registered().items() if place == target), None)
+        text = f"{known or target}@{self.python}" if self.python else known or target
         return text if self.name == (known or self.backend.name) else f"{self.name}={text}"
 
 
 @cache
 def registered() -> dict[str, str]:
     """The target of each back end that has an entry point."""
-    return {point.name: point.value for point in metadata.entry_points(group="opconform.backends")}
+    targets: dict[str, str] = {}
+    for point in extensions("opconform.backends"):
+        targets.setdefault(point.name, _target(point))
+    return targets
+
+
+def _target(point: metadata.EntryPoint) -> str:
+    return point.value.partition("[")[0].replace(" ", "")
+
+
+@cache
+def _third_party() -> dict[str, str]:
+    """The names of other packages' entry points, by target."""
+    return {_target(point): point.name for point in extensions("opconform.backends") if not is_ours(point)}
+
+
+class _Unloadable(Backend):
+    """Stands for an entry point that failed to load, so that it is merely unavailable."""
+
+
+@cache
+def _extension(target: str) -> Backend:
+    try:
+        return load_backend(target)
+    except BadInput as error:
+        problem = str(error)
+
+    def refuse(device: str, threads: int) -> NoReturn:
+        raise CannotRun(problem)
+
+    name = _third_party()[target]
+    return _Unloadable(name=name, summary=problem, lowerings=Lowerings(), engine=refuse, default=True)
 
 
 def lane_named(spec: str) -> Lane:
     """From `NAME`, `file.py:object` or `module:object`, with an optional `ALIAS=` and `@INTERPRETER`."""
+    if spec.startswith(LIVE):
+        return Lane(load_backend(spec).name, spec)
     alias, equals, rest = spec.partition("=")
     if not equals or "/" in alias:
         alias, rest = "", spec
@@ -112,6 +152,8 @@ def _version(distribution: str) -> str:
 def why_missing(lane: Lane) -> str | None:
     """Why the back end cannot run in our interpreter, with the command that installs it."""
     backend = lane.backend
+    if isinstance(backend, _Unloadable):
+        return backend.summary
     if lane.python or installed_version(backend) is not None:
         return None
     packages = " ".join(name.partition("|")[0] for name in backend.distributions)

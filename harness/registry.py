@@ -2,17 +2,44 @@
 
 import difflib
 import fnmatch
+import logging
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 
 from .errors import BadInput, InvalidProgram
 from .op import Catalogue, Layer, Op
 
 
+def is_ours(point: EntryPoint) -> bool:
+    return point.value.startswith("opconform.")
+
+
+def extensions(group: str) -> list[EntryPoint]:
+    """A group's entry points, ours first: where two claim a name, the first keeps it."""
+    return sorted(entry_points(group=group), key=lambda point: not is_ours(point))
+
+
 @cache
 def _catalogues() -> list[Catalogue]:
-    return [point.load() for point in entry_points(group="opconform.suites")]
+    """Another package's catalogue is left out, with a warning, if it is broken or redefines an op."""
+    catalogues: list[Catalogue] = []
+    for point in extensions("opconform.suites"):
+        try:
+            catalogue = point.load()
+            if not isinstance(catalogue, Catalogue) or not all(isinstance(op, Op) for op in catalogue.ops):
+                raise TypeError("it is not a Catalogue of ops")
+            taken = {name for known in catalogues for op in known.ops for name in (op.name, *op.aliases)}
+            if clashes := [name for op in catalogue.ops for name in (op.name, *op.aliases) if name in taken]:
+                raise ValueError(f"there is already an op called {clashes[0]}")
+            catalogues.append(catalogue)
+        except (Exception, SystemExit) as error:
+            if is_ours(point):
+                raise
+            logging.getLogger("opconform").warning(
+                "opconform: the ops of %s are left out: %s: %s", point.value, type(error).__name__, error
+            )
+    return catalogues
 
 
 @cache

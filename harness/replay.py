@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from .answer import Answer, Status
 from .lanes import Lane
+from .lowering import DEFAULT
 from .oracle import Expectation, Judgement
 from .program import Case
 from .runner.client import Runner
@@ -27,6 +28,12 @@ def try_case(
         runners = [stack.enter_context(Runner(lane)) for lane in lanes]
         answers = [(runner.lane, *found) for runner in runners for found in _answers(runner, case, lowering)]
     return [Trial(lane, name, answer, expectation.judge([answer])[0]) for lane, name, answer in answers]
+
+
+def reference_trial(lane: Lane, expectation: Expectation) -> Trial:
+    """For a lane that stands for the reference."""
+    answer = expectation.reference_answer(0)
+    return Trial(lane, DEFAULT, answer, expectation.judge([answer])[0])
 
 
 def _answers(runner: Runner, case: Case, lowering: str | None) -> list[tuple[str, Answer]]:

@@ -47,19 +47,24 @@ class Source:
             known = function.__globals__ | dict(inspect.getclosurevars(function).nonlocals)
             for name in _free_names(definition):
                 if name in known:
-                    self._define(name, known[name])
+                    self._define(name, known[name], function.__module__)
         return definition.name
 
-    def _define(self, name: str, value: Any) -> None:
+    def _define(self, name: str, value: Any, home: str) -> None:
         if isinstance(value, LazyModule | ModuleType):
             module = value.lazy_module if isinstance(value, LazyModule) else value.__name__
             stated = value.lazy_statement if isinstance(value, LazyModule) else None
             self.add_import(stated or f"import {module}" + (f" as {name}" if name != module else ""))
-        elif inspect.isfunction(inspect.unwrap(value)) and value.__module__.startswith("opconform."):
+        elif inspect.isfunction(inspect.unwrap(value)) and (
+            value.__module__ == home or value.__module__.startswith("opconform.")
+        ):
             if (defined := self.quote(value)) != name:
                 self.add_block(f"{name} = {defined}")
         elif callable(value):
-            self.add_import(f"from {value.__module__} import {value.__name__}")
+            alias = f" as {name}" if name != value.__name__ else ""
+            self.add_import(f"from {value.__module__} import {value.__name__}{alias}")
+        elif isinstance(value, np.ndarray | np.generic):
+            self.add_block(f"{name} = {array_literal(np.asarray(value), self)}")
         elif (line := f"{name} = {literal(value)}") not in self.blocks:
             self.blocks.insert(0, line)
 

@@ -11,6 +11,13 @@ from .lanes import Lane
 from .runner.client import Runner
 
 _runners: dict[tuple[str | None, int, Lane], Runner] = {}
+_own_hypothesis_home = True
+
+
+def share_hypothesis_home() -> None:
+    """For a process that also runs a user's Hypothesis tests, whose database must stay where it is."""
+    global _own_hypothesis_home
+    _own_hypothesis_home = False
 
 
 def runner_for(lane: Lane, run: str | None = None) -> Runner:
@@ -26,7 +33,8 @@ def runner_for(lane: Lane, run: str | None = None) -> Runner:
 def _prepare() -> None:
     # Hypothesis would otherwise keep a cache in the working directory.
     home = tempfile.TemporaryDirectory(prefix="opconform-")
-    set_hypothesis_home_dir(home.name)
+    if _own_hypothesis_home:
+        set_hypothesis_home_dir(home.name)
     # Unlike `atexit`, these also run when a process of a pool ends.
     multiprocessing.util.Finalize(None, home.cleanup, exitpriority=0)
     multiprocessing.util.Finalize(None, close_runners, exitpriority=1)

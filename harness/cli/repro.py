@@ -20,7 +20,7 @@ from ..membership import representable_range
 from ..oracle import Expectation
 from ..program import Case
 from ..registry import op_named, suggestion
-from ..replay import Trial, try_case
+from ..replay import Trial, reference_trial, try_case
 from ..request import place
 from ..source import literal, plain
 from ..store import RunDirectory
@@ -54,12 +54,7 @@ def repro_command(
     )
     trials = try_case(case, expectation, lanes, lowering)
     if as_json:
-        reference = expectation.reference_answer(0)
-        asked = [
-            Trial(lane, DEFAULT, reference, expectation.judge([reference])[0])
-            for lane in named
-            if backends and not lane.backend.engine
-        ]
+        asked = [reference_trial(lane, expectation) for lane in named if backends and not lane.backend.engine]
         print(json.dumps([_record(trial) for trial in [*asked, *trials]], indent=2))
     else:
         _print(case, expectation, trials)

@@ -17,9 +17,12 @@ from typing import Any, Self
 
 from ..answer import Answer, Reply, Status
 from ..errors import CannotRun
+from ..functions import SIGNATURES
 from ..lanes import Lane
 from ..program import Batch, Case, Program
 from ..source import Source
+from ..targets import LIVE, import_path
+from .fork import ForkedZygote
 from .wire import COMPILING, Hello, Quote, Run, Setup, output_path, printed, progress_counter
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "TVM_NUM_THREADS")
@@ -54,25 +57,29 @@ class Runner:
         self._imported = False
         self._programs = 0
         ours, theirs = socket.socketpair()
-        environment = os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads))
+        environment = dict.fromkeys(THREAD_VARIABLES, str(threads)) | {"ORT_DISABLE_TELEMETRY": "1"}
         with theirs, output_path(self._scratch).open("ab") as output:
-            self._zygote = subprocess.Popen(
-                [
-                    lane.python or sys.executable,
-                    "-BP",
-                    Path(__file__).with_name("boot.py"),
-                    str(theirs.fileno()),
-                ],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                pass_fds=[theirs.fileno()],
-                env=environment | {"ORT_DISABLE_TELEMETRY": "1"},
-                start_new_session=True,
-            )
+            if lane.target.startswith(LIVE):
+                self._zygote = ForkedZygote(ours, theirs, output.fileno(), environment)
+            else:
+                boot = Path(__file__).with_name("boot.py")
+                self._zygote = subprocess.Popen(
+                    [lane.python or sys.executable, "-B", boot, str(theirs.fileno())],
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    pass_fds=[theirs.fileno()],
+                    env=os.environ | environment,
+                    start_new_session=True,
+                )
         self._channel = ours
         self._control = Connection(os.dup(ours.fileno()))
-        self._control.send(Setup(lane.target, lane.device, threads, self._scratch, cache or self._scratch))
+        path = None if lane.python else import_path()
+        setup = Setup(
+            lane.target, lane.device, threads, self._scratch, cache or self._scratch, path, SIGNATURES
+        )
+        with contextlib.suppress(OSError):  # `start` says why it has gone
+            self._control.send(setup)
 
     def __enter__(self) -> Self:
         return self
@@ -136,6 +143,8 @@ class Runner:
     def close(self) -> None:
         if self._connection is not None:
             self._connection.close()
+        with contextlib.suppress(OSError):
+            self._channel.shutdown(socket.SHUT_RDWR)  # a forked zygote may hold a copy of this end
         self._control.close()
         self._channel.close()
         if not self._imported:

@@ -5,6 +5,7 @@ import os
 import sys
 import traceback
 from collections.abc import Sequence
+from importlib.util import find_spec
 from multiprocessing.connection import Connection
 from time import perf_counter
 
@@ -20,6 +21,7 @@ from .stopwatch import Stopwatch
 from .wire import COMPILING, Hello, Quote, Round, Run, Setup, Time, output_path, printed, progress_counter
 
 _KEPT_PROGRAMS = 64
+_HAS_BFLOAT16 = find_spec("ml_dtypes") is not None
 
 
 def serve(connection: Connection, backend: Backend, setup: Setup) -> None:
@@ -89,6 +91,10 @@ class Server:
         key = (program.id, route)
         executable = self._kept.pop(key, None)
         if executable is None:
+            if not _HAS_BFLOAT16 and any(tensor.dtype == "bfloat16" for tensor in program.types.values()):
+                raise NotImplementedError(
+                    "bfloat16 needs `pip install ml_dtypes` in this back end's environment"
+                )
             executable = self.engine.compile(program, self.backend.lowerings.named(program, route))
         self._kept[key] = executable
         if len(self._kept) > _KEPT_PROGRAMS:

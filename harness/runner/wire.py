@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from ..functions import Signature
 from ..program import Buffer, Program
 
 COMPILING = -1
@@ -19,6 +20,9 @@ class Setup(NamedTuple):
     scratch: str
     cache: str
     """A folder that the runners of one run share, for compilers' caches."""
+    path: list[str] | None
+    """The task's `sys.path`, if the runner has its interpreter."""
+    signatures: dict[str, Signature]
 
 
 class Hello(NamedTuple):

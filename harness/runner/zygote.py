@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from ..backend import Backend
+from ..functions import SIGNATURES
+from ..memory import freeze_imports
 from ..targets import load_backend
 from .server import serve
 from .wire import Hello, Setup
@@ -40,12 +42,15 @@ def main(descriptor: int) -> NoReturn:
 
 def _prepare(setup: Setup) -> Backend:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    sys.path[:] = setup.path or sys.path
+    SIGNATURES.update(setup.signatures)
     backend = load_backend(setup.target)
     os.chdir(setup.scratch)
     os.environ.update(HOME=setup.scratch, TMPDIR=setup.scratch, XDG_CACHE_HOME=setup.cache)
     os.environ.update(backend.environment)
     for module in backend.modules:
         importlib.import_module(module)
+    freeze_imports()
     return backend
 
 
