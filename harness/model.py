@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .errors import CannotRun
 from .feeds import feeds_for
 from .importer import ModelNode, reader_for
 from .program import Batch, Case, content_id, type_of
@@ -96,8 +97,11 @@ class ModelCases:
     """Some of a model's items. It names the model, which the process that runs them reads for itself."""
 
     spec: ModelSpec
+    digest: str
     places: tuple[int, ...]
 
     def groups(self) -> Iterator[Iterator[Item]]:
-        items = load_model(self.spec).items
-        return (iter([items[place]]) for place in self.places)
+        model = load_model(self.spec)
+        if model.digest != self.digest:
+            raise CannotRun(f"{self.spec.path} or its inputs differ from those that the run began with")
+        return (iter([model.items[place]]) for place in self.places)

@@ -1,7 +1,7 @@
 """Cuts a run on a model into tasks, and says how much of the model they tested."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .errors import BadInput
@@ -59,8 +59,8 @@ class ModelSchedule(Schedule):
                 {f"{item.batch.program.op} ({item.batch.program.dtype})" for item in self.model.items}
             )
             raise BadInput(f"no node of the model has a selected op and dtype. It has {', '.join(has)}.")
-        selection = _ModelSelection(**vars(selection) | {"ops": [*map(op_named, sorted(used))]}, used=used)
-        super().__init__(request, selection, baseline, ledger)
+        narrowed = replace(selection, ops=[op_named(name) for name in sorted(used)])
+        super().__init__(request, _ModelSelection(**vars(narrowed), used=used), baseline, ledger)
 
     def _stretches(self) -> Iterator[Stretch]:
         stretches = [
@@ -76,7 +76,7 @@ class ModelSchedule(Schedule):
 
     def _source(self, stretch: Stretch, shares: Sequence[Share]) -> CaseSource:
         places = self._places[stretch.op.name, stretch.graphs]
-        return ModelCases(self.spec, tuple(places[stretch.start : stretch.stop]))
+        return ModelCases(self.spec, self.model.digest, tuple(places[stretch.start : stretch.stop]))
 
     def model_info(self) -> ModelInfo:
         nodes = self.model.nodes

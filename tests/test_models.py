@@ -87,6 +87,20 @@ def test_a_filtered_run_resumes_unless_the_model_has_changed(encoder, tmp_path):
     assert "changed" in opconform("run", "--resume", ".", cwd=run, status=2).stderr
 
 
+def test_shards_add_up(encoder, tmp_path):
+    options = "--model", encoder, *kernels(tmp_path, KERNELS)
+    for shard in "12":
+        opconform("run", *options, "--shard", f"{shard}/2", "--out", shard, cwd=tmp_path)
+    done = opconform("report", "1", "2", "--format", "markdown", cwd=tmp_path, status=0)
+    assert "mine tested 6 of 7" in done.stdout and "No verdict" not in done.stdout
+
+
+def test_a_model_without_canonical_ops_is_no_success(tmp_path):
+    path = save(tmp_path, "(float[2] x) => (float y)", "y = Atan(x)")
+    done = opconform("run", "--model", path, *kernels(tmp_path, KERNELS), cwd=tmp_path, status=3)
+    assert "Not tested: Atan at to_y" in done.stdout and "nothing was tested" in done.stderr
+
+
 def test_cases_have_the_real_weights_and_activations(encoder):
     cases = {tuple(nodes): case for case, nodes in model_cases(encoder, dims={"sequence": 200})}
     (ids,) = cases["to_rows",].inputs

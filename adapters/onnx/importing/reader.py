@@ -131,10 +131,10 @@ class OnnxReader(ModelReader):
     def _run_by_onnx(self, node: onnx.NodeProto, values: Mapping[str, Any]) -> dict[str, Any]:
         """The outputs by ONNX's own evaluator, so that later nodes get their inputs; none if it cannot."""
         reads, writes = sorted(_reads(node)), [name for name in node.output if name]
-        ends = ([helper.make_empty_tensor_value_info(name) for name in names] for names in (reads, writes))
+        inputs, outputs = ([*map(helper.make_empty_tensor_value_info, names)] for names in (reads, writes))
         opsets = {entry.domain: entry.version for entry in self.model.opset_import}
         try:
-            evaluator = ReferenceEvaluator(helper.make_graph([node], "node", *ends), opsets=opsets)
+            evaluator = ReferenceEvaluator(helper.make_graph([node], "node", inputs, outputs), opsets=opsets)
             return dict(zip(writes, evaluator.run(None, {name: values[name] for name in reads})))
         except Exception:  # it raises whatever NumPy does, and has no common class for ops that it lacks
             return {}

@@ -38,7 +38,7 @@ def _reduce(
     if axis is None and noop_with_empty_axes:
         result = b.op("abs" if name == "vector_norm" else "identity", x)
     else:
-        name = _OF_BOOLS.get(name, name) if x.dtype == "bool" else name
+        name = _OF_BOOLS[name] if x.dtype == "bool" and name in _OF_BOOLS else name
         result = b.op(name, x, axis=axis, keepdims=keepdims, **attrs)
     return b.op("log", result) if op_type == "ReduceLogSum" else result
 
