@@ -148,18 +148,22 @@ def _accuracy(rng: np.random.Generator, op: str) -> bytes:
     return parquet(dict(zip(ACCURACY.names, columns)), ACCURACY)
 
 
-def seconds_to_open(page: Path) -> float:
-    """From the start of navigation to the first frame after the matrix is drawn: the median of five."""
+def seconds_to_open(page: Path) -> tuple[float, float]:
+    """Wall time until the first frame with the matrix, and the CPU time of the page's thread: medians."""
     painted = "requestAnimationFrame(() => setTimeout(() => arguments[0](performance.now())))"
-    times = []
+    walls, cpus = [], []
     with chromium.start() as browser:
         chromium.emulate(browser, 1280, 900)
         for _ in range(5):
             browser.get("about:blank")
+            browser.execute_cdp_cmd("Performance.disable", {})
+            browser.execute_cdp_cmd("Performance.enable", {"timeDomain": "threadTicks"})
             browser.get(page.resolve().as_uri())
-            times.append(browser.execute_async_script(painted) / 1000)
+            walls.append(browser.execute_async_script(painted) / 1000)
+            metrics = browser.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+            cpus += [metric["value"] for metric in metrics if metric["name"] == "TaskDuration"]
             assert browser.find_elements("css selector", "#matrix tbody tr:last-child")
-    return statistics.median(times)
+    return statistics.median(walls), statistics.median(cpus)
 
 
 def main() -> None:
@@ -177,7 +181,8 @@ def main() -> None:
         wall = time.perf_counter() - began
         print(f"report: {wall:.1f} s, {float(cpu):.1f} CPU-s, {int(kibibytes) / 2**20:.2f} GiB at most")
         size = directory.report.stat().st_size / 1e6
-        print(f"page: {size:.1f} MB, opens in {seconds_to_open(directory.report):.2f} s")
+        wall, busy = seconds_to_open(directory.report)
+        print(f"page: {size:.1f} MB, opens in {wall:.2f} s, {busy:.2f} CPU-s")
 
 
 if __name__ == "__main__":

@@ -125,6 +125,8 @@ def _cells(run: Run) -> pd.DataFrame:
 
 def _selected(run: Run) -> list[tuple[str, ...]]:
     """The cells that the request asked for, so that one without a case shows as untested."""
+    if run.info.model is not None:
+        return []  # a model asks for its own nodes, and its record says which of them went untested
     lanes = [(lane.name, lane.device) for lane in run.info.lanes if lane.reason is None]
     return [
         (op, dtype, *lane) for op, kinds in run.info.op_dtypes.items() for dtype in kinds for lane in lanes

@@ -50,7 +50,7 @@ def percent(part: float, whole: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    if not math.isfinite(seconds):
+    if not 0 < seconds < math.inf:
         return "\N{EN DASH}"
     units = (("h", 3600, 2), ("min", 60, 2), ("s", 1, 1), ("ms", 1e-3, 1))
     unit, size = next(((unit, size) for unit, size, least in units if seconds >= least * size), ("µs", 1e-6))

@@ -152,8 +152,8 @@ def test_only_all_is_a_hundred_percent():
 def test_a_report_needs_no_suite_adapter_or_framework(tmp_path, run):
     runs = [str(run), str(stored(tmp_path / "later", day=2))]
     code = (
-        "import sys; from opconform.harness.cli.report import report_command; "
-        f"report_command({runs}, 'html', None); print(*sys.modules)"
+        "import sys; from pathlib import Path; from opconform.harness.cli.report import report_command; "
+        f"report_command([*map(Path, {runs})], 'html', None); print(*sys.modules)"
     )
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "opconform.reports.page" in modules

@@ -34,6 +34,7 @@ function showFindings() {
   for (const [id, element] of findingElements) {
     element.hidden = !selection.ids.has(id) || (++shown > FIRST_FINDINGS && !allFindings);
   }
+  one("#finding-list").classList.add("picked");
   const total = counted(findingElements.size, "finding");
   one("#findings-shown").textContent = shown < findingElements.size ? `The filters leave ${shown} of ${total}.` : `${total}.`;
   one("#all-findings").hidden = allFindings || shown <= FIRST_FINDINGS;
