@@ -49,6 +49,7 @@ def run_command(*, out: Path | None, resume: Path | None, scheduler: str | None,
         with RunProgress(campaign) as progress:
             info = campaign.run(pool, jobs, progress)
     except KeyboardInterrupt:
+        write_run_report(directory)
         say(f"Interrupted. `opconform run --resume {directory.path}` finishes the run.")
         return 130
     except OSError as error:
