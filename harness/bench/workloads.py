@@ -76,7 +76,7 @@ def _filled(op: Op, call: Call, weights: int = 0) -> Case:
     return build_case(values, [node], constants=names[len(names) - weights :])
 
 
-def _of_layer(layer: Layer, dtype: str) -> Workload:
+def of_layer(layer: Layer, dtype: str) -> Workload:
     call = Call(tuple(TensorType(dtype, shape) for shape in layer.shapes), dict(layer.attrs))
     return Workload(layer.model, layer.name, partial(_filled, op_named(layer.op), call, layer.weights))
 
@@ -101,7 +101,7 @@ class Workloads:
             return
         for layer in model_layers():
             if (op := op_named(layer.op)) in self._ops:
-                yield from (_of_layer(layer, dtype) for dtype in self._dtypes(op)[: self._layer_dtypes])
+                yield from (of_layer(layer, dtype) for dtype in self._dtypes(op)[: self._layer_dtypes])
         for index in itertools.count() if self.request.budget else range(self.request.examples or 1):
             for op in self._ops:
                 yield from self._drawn(op, f"{op.name} {index + 1}")
