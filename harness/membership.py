@@ -39,7 +39,8 @@ def grossness(allowed: Allowed, got: Array) -> Array:
     if allowed.slack is not None:
         reach = np.maximum(reach, allowed.slack)
     gap = np.abs(got.astype(allowed.value.dtype) - allowed.value)
-    return np.where(reach < np.inf, np.fmin(gap / reach, np.inf), np.inf)
+    grade = np.where(reach < np.inf, np.fmin(gap / reach, np.inf), np.inf).astype(np.float64)
+    return np.maximum(grade, np.finfo(np.float64).tiny)
 
 
 def max_ulp(allowed: Allowed, got: Array, where: Array) -> float:

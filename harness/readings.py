@@ -93,7 +93,7 @@ def flushings(case: Case) -> Iterator[dict[str, Allowed]]:
     yield flushed(list(small), signed=True)
     yield flushed(list(small), signed=False)
     if len(small) > 1:
-        yield from (flushed([name], signed=True) for name in list(small)[:3])
+        yield from (flushed([name], signed) for name in list(small)[:3] for signed in (True, False))
     ops = [op_named(name) for name in case.program.ops]
     if all(op.propagates and op.check is None for op in ops) and not all(op.elementwise for op in ops):
         # A vector loop may flush where its scalar tail does not.

@@ -110,20 +110,16 @@ def _integer_division(function: Callable[[Array, Array], Any], x: Allowed, y: Al
 
 
 def _whole_quotient(x: Allowed, y: Allowed, to_whole: np.ufunc) -> Allowed:
-    """The exact quotient made whole, or the rounded one: the array API allows both."""
+    """Any quotient that `divide` allows, made whole; but an exact multiple must not come out one short."""
     form = float_format(x.dtype)
     quotient = np.asarray(x.value / y.value)
-    whole = to_whole(quotient)
-    # The wide quotient is rounded too. Where it came out whole, the remainder tells if the true one is short.
-    remainder = np.fmod(x.value, y.value)
-    short = (quotient == whole) & (np.abs(remainder) > np.abs(y.value) / 2)
-    past = (quotient == whole) & (remainder != 0) & ~short & np.isfinite(x.value) & np.signbit(quotient)
-    stepped = (short & (quotient > 0)) | past if to_whole is np.floor else short
-    narrow = Allowed(x.dtype, quotient).narrowed().astype(quotient.dtype)
-    narrow = np.where(np.abs(narrow) < form.tiny, 0, narrow)
-    radius = np.where(np.isfinite(narrow), np.maximum(distance(to_whole(narrow), whole), stepped), 0)
-    large = np.abs(quotient) * form.roundoff > 1 / 8
-    radius = np.where(large, rounded(whole, x.dtype, DIVISION_ULPS).error + 1, radius)
+    whole, size = to_whole(quotient), np.abs(quotient)
+    reach = rounded(quotient, x.dtype, DIVISION_ULPS).error
+    radius = np.maximum(*(distance(to_whole(quotient + step), whole) for step in (-reach, reach)))
+    # A negative quotient that underflows may be read as zero.
+    underflow = np.signbit(quotient) & (to_whole is np.floor)
+    radius = np.where(np.fmod(x.value, y.value) == 0, 0, np.where(size < form.tiny, underflow, radius))
+    radius = np.where(size * form.roundoff > 1 / 8, reach + 1, radius)
     result = Allowed(x.dtype, whole, radius)
     if to_whole is np.floor:
         # For infinity over a finite number the standard allows both infinity and Python's NaN.
@@ -191,7 +187,8 @@ def _pow(x: Allowed, y: Allowed) -> Allowed:
     if x.dtype in FLOATS:
         result = through(np.power, x, y, ulps=POW_ULPS, turns=[0])
         # A negative base has a real power only at whole exponents, which end points cannot tell.
-        result = result.unchecked((x.value - x.error < 0) & (y.error > 0))
+        # The sign of a power of -0 hangs on them too.
+        result = result.unchecked(np.signbit(x.value - x.error) & (y.error > 0))
         return result.unchecked((x.value == 0) & (y.value < 0)) if x.computed else result
     exponent = np.maximum(y.value, 0)
     exact = Allowed(x.dtype, np.asarray(np.power(x.value, exponent)))

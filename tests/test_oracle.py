@@ -77,6 +77,12 @@ def test_flushing_and_the_sign_of_zero_are_no_faults():
     assert verdict(one_op("multiply", array([1e-20]), array([1e-10])), array([0])) == "imprecise"
 
 
+def test_floor_divide_may_use_any_allowed_quotient_except_on_an_exact_multiple():
+    assert verdict(one_op("floor_divide", array([928334.94]), array([3])), array([309445])) == "pass"
+    assert verdict(one_op("floor_divide", array([49]), array([49])), array([0])) == "wrong"
+    assert verdict(one_op("floor_divide", array([1e-45]), array([-0.0])), array([INF])) == "pass"
+
+
 def test_overflow_must_give_infinity():
     case = one_op("multiply", array([3e38]), array([2]))
     assert verdict(case, array([INF])) == "pass"
