@@ -46,7 +46,14 @@ def quote_model(
     source: Source, program: Program, lowerings: Sequence[Lowering], opset: int = NEWEST_OPSET
 ) -> str:
     """Add code that sets `model` to the `ModelProto`. Returns an expression for its bytes."""
-    text = _text(build_model(program, lowerings, opset))
+    model = build_model(program, lowerings, opset)
+    if tuple(map(int, onnx.__version__.split(".")[:2])) < (1, 23):
+        # In another interpreter. Older printers drop some constants and write floats that do not parse.
+        source.add_import("import onnx")
+        text = onnx.serialization.registry.get("textproto").serialize_proto(model).decode()
+        source.add_block(f'model = onnx.load_from_string(r"""\n{text}""", "textproto")')
+        return "model.SerializeToString()"
+    text = _text(model)
     lines = "\n".join(line.rstrip() for line in text.strip().splitlines())
     source.add_import("import onnx.parser")
     source.add_block(f'model = onnx.parser.parse_model("""\n{lines}\n""")')

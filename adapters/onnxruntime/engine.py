@@ -26,7 +26,7 @@ _NO_KERNEL = re.compile(
     r"|data type is not supported with|does not support double"
     r"|Provider type for \w+ node with name .* is not set"  # no provider has the kernel
     r"|fallback to CPU EP has been explicitly disabled"
-    r"|official support for domain ai\.onnx is till opset"
+    r"|official support for domain ai\.onnx is till opset|Unsupported model IR version"
 )
 
 
@@ -38,7 +38,7 @@ def to_value(array: Array) -> ort.OrtValue:
 
 def to_array(value: ort.OrtValue) -> Array:
     if value.data_type() == "tensor(bfloat16)":
-        data = ctypes.string_at(value.data_ptr(), value.tensor_size_in_bytes())
+        data = ctypes.string_at(value.data_ptr(), 2 * int(np.prod(value.shape())))
         return np.frombuffer(data, ml_dtypes.bfloat16).reshape(value.shape())
     return value.numpy()
 
@@ -87,6 +87,9 @@ class SessionEngine(Engine):
     def compile(self, program: Program, lowerings: Sequence[Lowering]) -> Executable:
         session = self._open(program, lowerings)
         outputs = list(program.outputs)
+        takes_bfloat16 = hasattr(ort.OrtValue, "ortvalue_from_numpy_with_onnx_type")
+        if not takes_bfloat16 and _has_bfloat16(program, program.inputs):
+            raise NotImplementedError("this ONNX Runtime takes no bfloat16 from NumPy")
         if self.device != "cpu":
             return self._bound(session, program)
         if _has_bfloat16(program, program.inputs + program.outputs):
