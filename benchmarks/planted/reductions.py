@@ -145,7 +145,7 @@ def counts_in_a_byte(x: Array, **over: Any) -> Array:
 @plant.wrong("all", "bool")
 def reads_whole_words_only(x: Array, **over: Any) -> Array:
     rows = as_rows(x, **over)
-    return rows[..., : rows.shape[-1] // 64 * 64 or None].all(-1)
+    return np.asarray(rows[..., : rows.shape[-1] // 64 * 64 or None].all(-1))
 
 
 @plant.right("prod")
