@@ -70,6 +70,8 @@ def compare(old: Sequence[Fault], findings: Sequence[Finding], still_fails: Mapp
 def _why_new(finding: Finding, known: Fault | None) -> str:
     if known is None:
         return "not seen before"
+    if known.flaky or finding.flaky:  # luck decides how, and in which dtypes, such a fault shows
+        return ""
     if RANK[finding.verdict] < RANK[known.verdict]:
         return f"was {known.verdict}, is {finding.verdict}"
     spread = in_order(set(finding.dtypes) - set(known.dtypes))

@@ -9,12 +9,14 @@ from pydantic import BeforeValidator, Field
 from .dtypes import DTYPES
 from .files import Record
 from .program import content_id
-from .verdict import RANK, Verdict, worst
+from .verdict import RANK, Verdict
 
 Lowercase = BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)
 FindingId = Annotated[str, Field(pattern=r"^[\w][\w.+-]*$")]
 
 FLAKY = "flaky"
+UNSTABLE = "unstable"
+PREVIOUS_CALL = "previous-call"
 
 
 class Fault(Record):
@@ -43,7 +45,8 @@ class Fault(Record):
 
     @property
     def flaky(self) -> bool:
-        return FLAKY in self.cause
+        """Whether luck decides if its case fails."""
+        return FLAKY in self.cause or UNSTABLE in self.cause
 
 
 class Finding(Fault):
@@ -65,11 +68,14 @@ class Finding(Fault):
 
     def merged(self, other: Self) -> Self:
         """One record for two sightings of the fault, with the case that shows it best."""
-        best = min(self, other, key=lambda f: (not f.script, RANK[f.verdict], f.elements, f.summary))
+        best = min(
+            self,
+            other,
+            key=lambda f: (not f.script, FLAKY in f.cause, RANK[f.verdict], f.elements, f.summary),
+        )
         return best.model_copy(
             update={
                 "dtypes": in_order({*self.dtypes, *other.dtypes}),
-                "verdict": worst([self.verdict, other.verdict]),
                 "count": self.count + other.count,
                 "nodes": sorted({*self.nodes, *other.nodes}),
             }

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 from hypothesis import HealthCheck, Phase, Verbosity, given, settings
@@ -132,7 +133,7 @@ def one_op_batch(op: Op, dtype: str, plan: Plan, choices: bytes, filler: Filler)
 
 def choices_between(start: int, stop: int, *key: object) -> Iterator[tuple[int, int, bytes]]:
     """The lap, index and choices of programs `start` to `stop` in the endless sequence that a key names."""
-    for lap in range(start // LAP, -(-stop // LAP)):
+    for lap in range(start // LAP, -(-stop // LAP) if start < stop else 0):
         for index, choices in enumerate(draw_choices(LAP, *key, lap), lap * LAP):
             if start <= index < stop:
                 yield lap, index, choices
@@ -140,5 +141,10 @@ def choices_between(start: int, stop: int, *key: object) -> Iterator[tuple[int, 
 
 def batches(op: Op, dtype: str, seed: int, start: int = 0, stop: int = LAP) -> Iterator[Batch]:
     """Programs `start` to `stop` of the sequence that the seed gives for an op and dtype."""
-    for lap, index, choices in choices_between(start, stop, seed, op.name, dtype):
+    # The edge programs are the same under every seed, which decides only their values. A back end that is too
+    # slow for any others then finds the same faults in each run, and a baseline holds.
+    edges = choices_between(start, min(stop, len(_EDGES)), op.name, dtype)
+    for lap, index, choices in chain(
+        edges, choices_between(max(start, len(_EDGES)), stop, seed, op.name, dtype)
+    ):
         yield one_op_batch(op, dtype, plan_for(op, dtype, index), choices, filler_for(seed, lap))

@@ -6,24 +6,27 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..findings import FLAKY, Fault, finding_id
+from ..findings import FLAKY, PREVIOUS_CALL, UNSTABLE, Fault, finding_id
+from ..lanes import Lane
 from ..oracle import Symptom
 from ..program import Batch, Case
 from ..registry import op_named
 from ..verdict import RANK, Verdict
 from .chains import shortest_chain
-from .diagnose import ANY_INPUT, PREVIOUS_CALL, Diagnosis, diagnose
+from .diagnose import ANY_INPUT, Diagnosis, diagnose
 from .moves import structural_features
 from .probe import Failure, Prober, Route, Sketch, first_like, signature_of
 from .spread import affected_dtypes
-from .value_features import VALUE_FEATURES, value_features, without
+from .value_features import KINDS, VALUE_FEATURES, value_features, without
 
 UNDIAGNOSED = "not-diagnosed"
 
 _MOST_DIAGNOSES = 12
 """For one op, lowering and kind of failure. Further failures go to the fault that fits them best."""
 
-_LOOSE = {FLAKY, PREVIOUS_CALL, UNDIAGNOSED}
+_LOOSE = {FLAKY, UNSTABLE, PREVIOUS_CALL, UNDIAGNOSED}
+"""Causes that name no feature of the input."""
+
 _NOT_FEATURES = {ANY_INPUT, *Symptom}
 
 
@@ -55,10 +58,27 @@ class Explanation:
     dtypes: set[str] = field(default_factory=set)
     """Those in which this task has seen it."""
     seen: list[Seen] = field(default_factory=list)
+    settled: bool = False
+    """It comes from a baseline or an earlier task."""
 
     @property
     def value_feature(self) -> str | None:
         return next((feature for feature in self.needs if feature in VALUE_FEATURES), None)
+
+
+def identify(lane: Lane, diagnosis: Diagnosis) -> str:
+    """The finding's id. It leaves out whatever luck decides, so that it is the same under any seed."""
+    failure = diagnosis.failure
+    # A wrong axis gives a wrong shape or, where the extents are equal, wrong values.
+    kind = str(Symptom.VALUE) if failure.kind == Symptom.SHAPE else failure.kind
+    cause = diagnosis.needs[0] if diagnosis.needs else ANY_INPUT
+    if cause in (FLAKY, UNSTABLE) or (cause == PREVIOUS_CALL and failure.verdict is Verdict.CRASH):
+        kind = cause = UNSTABLE
+    elif cause in ("nan", "infinity"):
+        cause = "non-finite"  # a kernel that mishandles one mostly makes the other on its way
+    elif failure.verdict is Verdict.IMPRECISE and cause not in (*_LOOSE, "empty"):
+        cause = "precision"  # many inputs show a small error, each now and then
+    return finding_id(lane.name, lane.device, failure.batch.program.ops, "+".join(failure.route), kind, cause)
 
 
 def kind_of(fault: Fault) -> str:
@@ -88,6 +108,7 @@ class Triage:
         known = Explanation(
             fault.id, tuple(fault.ops), route, signature, fault.verdict, needs_of(fault), set(fault.dtypes)
         )
+        known.settled = True
         self.explanations.append(known)
 
     def replay(self, fault: Fault, case: Case) -> list[Failure] | None:
@@ -104,7 +125,9 @@ class Triage:
                 self.presume(fault)
             return failures
         diagnosis = Diagnosis(failures[0], needs_of(fault), case.previous)
-        self._add(fault.id, diagnosis).presumed.update(fault.dtypes)
+        known = self._add(fault.id, diagnosis)
+        known.presumed.update(fault.dtypes)
+        known.settled = True
         return []
 
     def sort(self, failures: Sequence[Seen]) -> None:
@@ -175,6 +198,8 @@ class Triage:
         ops, dtype = failure.batch.program.ops, failure.batch.program.dtype
         if len(ops) > 2 and failure.verdict is Verdict.ERROR and (known := self._contained(failure)):
             return known
+        if known := self._explain_by_stray_memory(failure, features):
+            return known
         related = [
             e
             for e in self.explanations
@@ -196,14 +221,24 @@ class Triage:
         if related and (late or self._diagnoses[key] > _MOST_DIAGNOSES):
             return max(related, key=lambda e: (set(e.needs) <= features, dtype in e.presumed, -len(e.needs)))
         diagnosis = Diagnosis(failure, (UNDIAGNOSED,)) if late else diagnose(self.prober, failure, earlier)
-        return self._add(self._id(diagnosis), diagnosis)
+        return self._add(identify(self.prober.runner.lane, diagnosis), diagnosis)
+
+    def _explain_by_stray_memory(self, failure: Failure, features: frozenset[str]) -> Explanation | None:
+        """A kernel that uses stray memory can fail in any way, and no experiment on it is sound."""
+        program = failure.batch.program
+        for known in self.explanations:
+            if (known.ops, known.route) == (program.ops, failure.route) and UNSTABLE in known.needs:
+                where = "empty" in features if "empty" in known.needs else program.dtype in known.presumed
+                if where and known.settled:
+                    return known
+        return None
 
     def _explain_imprecision(
         self, related: list[Explanation], features: frozenset[str], dtype: str
     ) -> Explanation | None:
         """A wrong kernel is merely imprecise on small values, and an imprecise one wrong on large ones."""
         for known in related:
-            if known.verdict is Verdict.IMPRECISE or known.needs[:1] in [(cause,) for cause in _LOOSE]:
+            if known.verdict is Verdict.IMPRECISE or set(known.needs[:1]) & _LOOSE:
                 continue
             if dtype in known.presumed and set(known.needs[:1]) <= features | {"magnitude"}:
                 return known
@@ -231,11 +266,12 @@ class Triage:
                 if remaining is None:
                     return known, failure
                 failure = remaining
-        loose = [e for e in alike if set(e.needs) & _LOOSE and dtype in e.presumed]
-        if loose and not any(
-            f.stands_for(failure) for f in self.prober.afresh(failure.case, failure.route) or []
-        ):
-            return loose[0], failure
+        for known in alike:
+            if set(known.needs[:1]) & _LOOSE and dtype in known.presumed:
+                unstable = UNSTABLE in known.needs
+                if unstable or not first_like(self.prober.afresh(failure.case, failure.route), failure):
+                    return known, failure
+                break
         return None, failure
 
     def _needs_no_value(self, failure: Failure, features: frozenset[str]) -> bool:
@@ -254,19 +290,9 @@ class Triage:
     ) -> Failure | None:
         if time.time() > self.deadline:
             return None
-        variants = without(failure.case, features, 6, self._rng)
+        variants = without(failure.case, features, KINDS, self._rng)
         failures = self.prober.attempt(Sketch.of(failure).with_values(variants))
         return first_like(failures, failure, loosely=loosely)
-
-    def _id(self, diagnosis: Diagnosis) -> str:
-        failure, lane = diagnosis.failure, self.prober.runner.lane
-        first = diagnosis.needs[0] if diagnosis.needs else ANY_INPUT
-        # Which inputs show a small rounding error is mostly luck, so an op's imprecision is one finding.
-        cause = "precision" if failure.verdict is Verdict.IMPRECISE and first not in _LOOSE else first
-        ops, lowering = failure.batch.program.ops, "+".join(failure.route)
-        # A wrong axis gives a wrong shape or, where the extents are equal, wrong values.
-        kind = str(Symptom.VALUE) if failure.kind == Symptom.SHAPE else failure.kind
-        return finding_id(lane.name, lane.device, ops, lowering, kind, cause)
 
     def _add(self, identifier: str, diagnosis: Diagnosis) -> Explanation:
         failure, program = diagnosis.failure, diagnosis.failure.batch.program

@@ -122,6 +122,7 @@ def _checked_call(
     if flaky:
         run = [
             f"for attempt in range({_ATTEMPTS}):",
+            "    [np.full(n // 9, attempt % 255 + 1, np.uint8) for n in range(9000)]  # soils free memory",
             *(f"    {line}" for line in run),
             "    if not right:",
             "        break",

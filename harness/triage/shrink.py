@@ -10,7 +10,7 @@ from ..dtypes import FLOATS, Array, dtype_name
 from ..verdict import Verdict
 from .moves import default_attributes, moves, stays_plain, structural_features
 from .probe import Failure, Prober, Sketch, first_like
-from .value_features import VALUE_FEATURES, main_values, value_features, without
+from .value_features import KINDS, VALUE_FEATURES, main_values, value_features, without
 
 _ORDER = (
     "empty",
@@ -27,7 +27,7 @@ _ORDER = (
 """Causes, the most telling first."""
 
 _SHRINK_SECONDS = 20
-_VARIANTS = 30
+_VARIANTS = 4 * KINDS
 
 
 class Shrinker:
@@ -115,7 +115,7 @@ class Shrinker:
 
     def _goes_on_without(self, features: set[str]) -> bool:
         case = self.failure.case
-        variants = without(case, features, _VARIANTS if case.elements < 2000 else 6, self.rng)
+        variants = without(case, features, _VARIANTS if case.elements < 2000 else KINDS, self.rng)
         return self._adopt(self.prober.attempt(Sketch.of(self.failure).with_values(variants)))
 
     def tidy_values(self) -> None:

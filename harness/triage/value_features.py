@@ -15,8 +15,8 @@ up to 11). `ties` also covers whole numbers and halves, where rounding ties."""
 
 _PLAIN_FLOAT, _PLAIN_INTEGER = 8, 11
 
-_KINDS = 6
-_APART, _ORDERED, _NUDGED, _ANEW, _MOVED = range(1, _KINDS)
+KINDS = 7
+_APART, _ORDERED, _FRACTION, _NUDGED, _ANEW, _MOVED = range(1, KINDS)
 """The kinds of variant, which come in turn after the one that changes least."""
 
 
@@ -82,8 +82,8 @@ def _tied(values: Mapping[str, Array]) -> dict[str, Array]:
 def without(case: Case, features: Collection[str], count: int, rng: Generator) -> dict[str, Array]:
     """`count` variants of the main operands, none with any of the features.
 
-    Some change only the elements that have one. Others keep just the order of the values, or move and nudge
-    them, or start anew, so that a failure which needs no such feature, but some luck, recurs as well.
+    Some change only the elements that have one. Others keep just the values' order or fractions, or move and
+    nudge them, or start anew, so that a failure which needs no such feature, but some luck, recurs as well.
     """
     values = main_values(case)
     if not values:
@@ -93,7 +93,7 @@ def without(case: Case, features: Collection[str], count: int, rng: Generator) -
         distinct = np.unique(np.concatenate(list(wide.values()), axis=None))
         # Equal values get equal stand-ins, which keeps the ties between them.
         chances = rng.random((count, len(distinct)))
-        chances[_ORDERED::_KINDS].sort(axis=1)
+        chances[_ORDERED::KINDS].sort(axis=1)
         variants = {
             name: _variants(array, chances[:, np.searchsorted(distinct, wide[name].ravel())], features, rng)
             for name, array in values.items()
@@ -106,26 +106,29 @@ def without(case: Case, features: Collection[str], count: int, rng: Generator) -
 
 def _variants(array: Array, chances: Array, features: Collection[str], rng: Generator) -> Array:
     count, is_float = len(chances), _is_float(array)
-    stack = np.tile(array.reshape(1, -1), (count, 1))
+    stack = np.repeat(array.reshape(1, -1), count, axis=0)
     for kind in (_APART, _ANEW):
-        chances[kind::_KINDS] = rng.random(chances[kind::_KINDS].shape)
+        chances[kind::KINDS] = rng.random(chances[kind::KINDS].shape)
     plain = np.exp2(6 * chances - 3) if is_float else np.floor(1 + chances * _PLAIN_INTEGER)
-    moved = stack[_MOVED::_KINDS]
+    moved = stack[_MOVED::KINDS]
     moved[:] = rng.permuted(moved, axis=1)
     if is_float:
-        for nudged in (stack[_NUDGED::_KINDS], moved):
+        for nudged in (stack[_NUDGED::KINDS], moved):
             nudged[:] = nudged.astype(np.float64) * rng.uniform(0.5, 1, nudged.shape)
     masks = _masks(stack.astype(np.float64), is_float)
+    if is_float:
+        fractions = np.nan_to_num(np.abs(stack[_FRACTION::KINDS].astype(np.float64)) % 1)
+        plain[_FRACTION::KINDS] = np.floor(1 + 7 * chances[_FRACTION::KINDS]) + fractions
     gone = np.zeros(stack.shape, bool)
     for name in (masks.keys() & features) - {"negative"}:
         gone |= masks[name]
     negative = masks["negative"] & ("negative" not in features)
     for kind in (_ORDERED, _ANEW):
-        gone[kind::_KINDS] |= np.isfinite(stack[kind::_KINDS])
-        negative[kind::_KINDS] = False
+        gone[kind::KINDS] |= np.isfinite(stack[kind::KINDS])
+        negative[kind::KINDS] = False
     if is_float and "magnitude" not in features:
         largest = float(float_format(dtype_name(array.dtype)).max)
-        plain[_APART::_KINDS][masks["infinity"][_APART::_KINDS]] = largest
+        plain[_APART::KINDS][masks["infinity"][_APART::KINDS]] = largest
     stack = np.where(gone, np.where(negative, -plain, plain).astype(stack.dtype), stack)
     if "negative" in features:
         stack = np.where(stack < 0, -stack if is_float else np.maximum(-stack, ~stack), stack)

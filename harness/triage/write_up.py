@@ -10,7 +10,7 @@ from ..oracle import Expectation, Symptom
 from ..program import Case
 from ..runner.client import Runner
 from ..source import plain
-from ..verdict import RANK, Verdict, worst
+from ..verdict import RANK, Verdict
 from .diagnose import ANY_INPUT
 from .faults import Explanation
 from .probe import Failure
@@ -31,7 +31,12 @@ def write_up(
             continue
         best = min(
             same,
-            key=lambda e: (not e.diagnosis, RANK[e.verdict], e.diagnosis.case.elements if e.diagnosis else 0),
+            key=lambda e: (
+                not e.diagnosis,
+                FLAKY in e.needs,
+                RANK[e.verdict],
+                e.diagnosis.case.elements if e.diagnosis else 0,
+            ),
         )
         seen = [member for explanation in same for member in explanation.seen]
         symptom = [best.signature[0]] if best.signature[0] in set(Symptom) - {Symptom.VALUE} else []
@@ -42,7 +47,7 @@ def write_up(
             ops=list(best.ops),
             lowering="+".join(best.route),
             dtypes=in_order(dtype for explanation in same for dtype in explanation.dtypes),
-            verdict=worst(explanation.verdict for explanation in same),
+            verdict=best.verdict,
             cause=[*symptom, *best.needs] or [ANY_INPUT],
             case={},
             count=len(seen),
@@ -71,7 +76,7 @@ def _with_evidence(finding: Finding, runner: Runner, case: Case, failure: Failur
         "expected": [_text(array) for array in expected],
         "actual": [_text(array) for array in actual] or [failure.judgement.detail],
         "elements": case.elements,
-        "script": write_script(runner, case, failure, heading, flaky=FLAKY in finding.cause),
+        "script": write_script(runner, case, failure, heading, flaky=finding.flaky),
     }
     return finding.model_copy(update=evidence)
 
