@@ -20,8 +20,7 @@ def exp(x):
     return y.reshape(x.shape)
 
 def sum_(x, *, axis, keepdims):
-    if axis and len(axis) == 1:
-        axis = abs(axis[0]) % x.ndim
+    axis = axis and tuple({max(a, 0) for a in axis})
     return x.astype(np.float64).sum(axis, keepdims=keepdims).astype(x.dtype)
 
 def negative(x):
