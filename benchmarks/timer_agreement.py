@@ -2,8 +2,8 @@
 
     python benchmarks/timer_agreement.py [BACKEND...]
 
-The other side calls the framework directly, in a process of its own, on the wall clock. It exits 1 if any
-pair is more than 15% apart. Run it on a quiet machine: a plain loop counts other processes' time too.
+The other side calls the framework directly, in its own process on one core, by the wall clock. It exits 1
+if any pair is more than 15% apart. Run it on a quiet machine: the wall clock counts other processes too.
 """
 
 import multiprocessing
@@ -118,6 +118,9 @@ OWN = {
 
 
 def own_times(backend: str, folder: str) -> dict[str, float]:
+    from opconform.harness.runner.stopwatch import confine
+
+    confine(1)
     os.chdir(folder)  # frameworks leave files there
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)

@@ -25,10 +25,7 @@ class Bench:
     def __init__(self, path: str | PathLike[str]) -> None:
         self.directory = BenchDirectory.open(Path(path))
         self.info = self.directory.info()
-
-    @property
-    def name(self) -> str:
-        return f"{self.info.started:%Y-%m-%d %H:%M:%S}"
+        self.name = self.info.name
 
     @cached_property
     def rows(self) -> pd.DataFrame:

@@ -190,7 +190,7 @@ def test_a_comparison_repeats_the_bench_and_exits_1_when_it_is_slower(folder):
     slowed = os.environ | {"DELAY": "0.002"}
     opconform("bench", "--compare", "old", "--out", "new", cwd=folder, status=1, env=slowed)
     summary = opconform("report", "old", "new", "--format", "markdown", cwd=folder, status=0).stdout
-    assert "2 slowdowns against old" in summary
+    assert "2 slowdowns against the bench of" in summary
 
 
 @pytest.mark.parametrize(

@@ -112,6 +112,10 @@ class BenchInfo(Record):
     notes: list[str] = Field(default_factory=list)
     bugs: list[str] = Field(default_factory=list)
 
+    @property
+    def name(self) -> str:
+        return f"{self.started:%Y-%m-%d %H:%M:%S}"
+
 
 class BenchDirectory:
     def __init__(self, path: Path) -> None:

@@ -33,8 +33,8 @@ class Session:
     ) -> None:
         self.selection = selection = select(request)
         selection.require_work()
-        self._earlier = earlier and (earlier.path.resolve().name, earlier.timings())
         old = earlier and earlier.info()
+        self._earlier = earlier and old and (f"the bench of {old.name}", earlier.timings())
         if old and old.request.threads != request.threads:
             raise BadInput(f"the bench to compare with ran with --threads {old.request.threads}")
         choices = old.choices if old and old.request.seed == request.seed else {}

@@ -17,7 +17,7 @@ from ..lanes import installed_version
 from ..program import Buffer, Program
 from ..source import Source
 from .blame import is_our_bug
-from .stopwatch import Stopwatch
+from .stopwatch import Stopwatch, confine
 from .wire import COMPILING, Hello, Quote, Round, Run, Setup, Time, output_path, printed, progress_counter
 
 _KEPT_PROGRAMS = 64
@@ -80,7 +80,9 @@ class Server:
                 # A framework may borrow the arrays' memory, so they live as long as the call.
                 arrays = [stack.array()[0, ...].copy() for stack in run.stacks]
                 fed = feed(arrays)
-                self._stopwatch = Stopwatch(lambda _borrowed=arrays: call(fed))
+                if self.engine.device == "cpu":
+                    confine(self.engine.threads)
+                self._stopwatch = Stopwatch(lambda _borrowed=arrays: call(fed), self.engine.threads)
             assert self._stopwatch is not None
             return self._stopwatch.round(request.seconds)
         except BaseException as error:

@@ -2,12 +2,12 @@
 
 import contextlib
 import math
+import os
 import resource
 import statistics
-import threading
 from collections.abc import Callable
 from pathlib import Path
-from time import perf_counter, thread_time
+from time import perf_counter, process_time, thread_time
 
 import numpy as np
 
@@ -44,17 +44,25 @@ class Control:
         return min(times)
 
 
-def _other_threads() -> tuple[dict[str, float], float]:
-    """Seconds that each other thread has run, and that all threads have waited for a core. Linux only."""
-    ran: dict[str, float] = {}
-    waited = 0.0
-    for task in Path("/proc/self/task").glob("*"):
-        with contextlib.suppress(OSError, ValueError):
-            running, waiting, _ = (task / "schedstat").read_bytes().split()
-            waited += int(waiting) / 1e9
-            if task.name != str(threading.get_native_id()):
-                ran[task.name] = int(running) / 1e9
-    return ran, waited
+def _tasks() -> list[Path]:
+    """This process's threads, on Linux."""
+    return list(Path("/proc/self/task").glob("*"))
+
+
+def confine(cores: int) -> None:
+    """Keep every thread on that many cores, since some frameworks start more than they are told to."""
+    for task in _tasks():
+        with contextlib.suppress(OSError):
+            os.sched_setaffinity(int(task.name), sorted(os.sched_getaffinity(os.getppid()))[:cores])
+
+
+def _waited() -> float:
+    """Seconds that the threads have waited for a core, in all."""
+    total = 0
+    for task in _tasks():
+        with contextlib.suppress(OSError):
+            total += int((task / "schedstat").read_bytes().split()[1])
+    return total / 1e9
 
 
 def _sleeps() -> float:
@@ -66,8 +74,12 @@ def _sleeps() -> float:
 class Stopwatch:
     """Times one call, round after round."""
 
-    def __init__(self, call: Callable[[], object]) -> None:
+    def __init__(self, call: Callable[[], object], threads: int = 1) -> None:
+        # Until it has freed a large block, glibc may or may not hand memory back after each call, and page
+        # faults can then take most of the time. A process that has run a model is past that.
+        np.empty(31 * 2**20, np.uint8)
         self._call = call
+        self._threads = threads
         self._control = Control()
         self._calls = 1
         self._blocks = True
@@ -88,18 +100,14 @@ class Stopwatch:
 
     def _sample(self) -> tuple[float, float]:
         """Seconds a call, without and with the time for which other processes had the core."""
-        call, threads = self._call, _other_threads() if self._blocks else None
-        sleeps, cpu, wall = _sleeps(), thread_time(), perf_counter()
+        call, waited = self._call, _waited() if self._blocks else None
+        sleeps, everyone, own, wall = _sleeps(), process_time(), thread_time(), perf_counter()
         for _ in range(self._calls):
             call()
-        wall, cpu = perf_counter() - wall, thread_time() - cpu
+        wall, own, everyone = perf_counter() - wall, thread_time() - own, process_time() - everyone
+        net = max(own, everyone / self._threads)
         self._blocks = _sleeps() != sleeps
-        if not self._blocks:
-            net = cpu
-        elif threads is None:
-            net = wall
-        else:
-            # Threads can wait at the same time, so the busiest one sets a floor.
-            ran, waited = _other_threads()
-            net = max(wall - (waited - threads[1]), cpu, *(ran[t] - threads[0].get(t, 0) for t in ran))
+        if self._blocks:
+            # Time asleep is the call's own. Threads may wait all at once, so CPU time stays the floor.
+            net = wall if waited is None else max(net, wall - (_waited() - waited))
         return (min(net, wall) or wall) / self._calls, wall / self._calls
