@@ -1,12 +1,16 @@
 """Sessions for CI and for newcomers. They share one environment, so the frameworks are installed once."""
 
+import argparse
 import hashlib
+import json
 import os
+import shutil
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
 import nox
+from nox.command import CommandFailed
 
 nox.options.sessions = ["lint", "typecheck", "tests"]
 nox.options.default_venv_backend = "none"
@@ -54,6 +58,50 @@ def gate(session: nox.Session) -> None:
         if (out / "run.json").exists():
             for form, name in (("junit", "junit.xml"), ("markdown", "summary.md")):
                 session.run(opconform, "report", str(out), "--format", form, "--out", str(out / name))
+
+
+@nox.session
+def nightly(session: nox.Session) -> None:
+    """Test and time every installed back end, compare with the night before, and write a static site."""
+    parser = argparse.ArgumentParser(
+        prog="nox -s nightly --", epilog="Other arguments select ops and back ends."
+    )
+    parser.add_argument("--site", type=Path, default=RUNS / "nightly", help="holds the earlier nights too")
+    parser.add_argument("--budget", default="60m", help="for testing")
+    parser.add_argument("--bench-budget", default="10m", help="for timing")
+    parser.add_argument("--keep", type=int, default=14, help="nights of history")
+    options, selection = parser.parse_known_args(session.posargs)
+    opconform, site = tool(session, "opconform"), options.site
+    if not any(argument.startswith("--backend") for argument in selection):
+        listed = json.loads(
+            session.run(opconform, "backends", "--format", "json", silent=True, stderr=None) or "[]"
+        )
+        selection += [f"--backend={backend['name']}" for backend in listed if backend["available"]]
+
+    now = datetime.now(UTC)
+    night = site / "nights" / f"{now:%Y%m%d-%H%M%S}"
+    benches = sorted(site.glob("nights/*/bench/bench.json"))
+    whole = [path.parent for path in benches if json.loads(path.read_text())["status"] == "complete"]
+    # New cases every night find new faults. The bench keeps its seed, so that its shapes can be compared.
+    steps = {
+        "run": [f"--seed={now:%Y%m%d}", f"--budget={options.budget}"],
+        "bench": [f"--budget={options.bench_budget}", *(f"--compare={path}" for path in whole[-1:])],
+    }
+    failed = []
+    for step, arguments in steps.items():
+        command = [opconform, step, *arguments, *selection, f"--out={night / step}"]
+        try:
+            session.run(*command, success_codes=FINDINGS if step == "run" else [0])
+        except CommandFailed:
+            failed.append(step)
+
+    for old in sorted(site.glob("nights/*"))[: -max(options.keep, 1)]:
+        shutil.rmtree(old)
+    history = [str(path.parent) for step in steps for path in site.glob(f"nights/*/{step}/{step}.json")]
+    for form, name in (("html", "index.html"), ("markdown", "summary.md"), ("csv", "tables")):
+        session.run(opconform, "report", *history, "--format", form, "--out", str(site / name))
+    if failed:
+        session.error(f"{' and '.join(failed)} failed or found a slowdown; see {site / 'index.html'}")
 
 
 @nox.session
