@@ -9,6 +9,7 @@ import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from ...harness.backend import Executable
@@ -33,13 +34,11 @@ _PROGRESS = re.compile(
 def convert(model: bytes, inputs: list[str], outputs: list[str], threads: int) -> Any:
     """None if the converter wrote no model, which is its only sign of failure."""
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        with open("m.onnx", "wb") as file:
-            file.write(model)
+        Path("m.onnx").write_bytes(model)
         _tools.mnnconvert(["mnnconvert", "-f", "ONNX", "--modelFile", "m.onnx", "--MNNModel", "m.mnn"])
         runtime = nn.create_runtime_manager(({"backend": 0, "numThread": threads},))
-        if os.path.exists("m.mnn"):
-            return nn.load_module_from_file("m.mnn", inputs, outputs, runtime_manager=runtime)
-    return None
+        wrote = Path("m.mnn").exists()
+        return nn.load_module_from_file("m.mnn", inputs, outputs, runtime_manager=runtime) if wrote else None
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ its nodes and dtypes. Its inputs and outputs have the program's names, and const
 
 from __future__ import annotations
 
+import io
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -50,13 +51,15 @@ def quote_model(
     if tuple(map(int, onnx.__version__.split(".")[:2])) < (1, 23):
         # In another interpreter. Older printers drop some constants and write floats that do not parse.
         source.add_import("import onnx")
-        text = onnx.serialization.registry.get("textproto").serialize_proto(model).decode()
-        source.add_block(f'model = onnx.load_from_string(r"""\n{text}""", "textproto")')
+        file = io.BytesIO()
+        onnx.save_model(model, file, "textproto")
+        source.add_block(f'model = onnx.load_from_string(r"""\n{file.getvalue().decode()}""", "textproto")')
         return "model.SerializeToString()"
     text = _text(model)
     lines = "\n".join(line.rstrip() for line in text.strip().splitlines())
+    header, _, graph = lines.partition("\n>\n")
     source.add_import("import onnx.parser")
-    source.add_block(f'model = onnx.parser.parse_model("""\n{lines}\n""")')
+    source.add_block(f'model = onnx.parser.parse_model("""{" ".join(header.split())} >\n{graph}""")')
     return "model.SerializeToString()"
 
 

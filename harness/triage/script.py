@@ -1,5 +1,6 @@
 """Writes the standalone script that shows a finding."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -48,8 +49,16 @@ def write_script(runner: Runner, case: Case, failure: Failure, heading: Sequence
             script, case, expectation, failure, call, flaky, runner.lane.backend.time_limit
         )
     comments = [f"# {''.join(c if c.isprintable() else ' ' for c in line)}" for line in heading]
-    imports = [line for line in script.imports if line != "import numpy"]
-    return "\n\n".join(["\n".join(comments + imports), *script.blocks, "\n".join(lines)]) + "\n"
+    return (
+        "\n\n".join(["\n".join(comments + _tidied(script.imports)), *script.blocks, "\n".join(lines)]) + "\n"
+    )
+
+
+def _tidied(imports: Sequence[str]) -> list[str]:
+    """With the standard library's modules on one line, first."""
+    standard = [line[7:] for line in imports if line[7:] in sys.stdlib_module_names]
+    others = [line for line in imports if line[7:] not in (*standard, "numpy")]
+    return [f"import {', '.join(sorted(standard))}"] * bool(standard) + others
 
 
 _MUST_RAISE = (
@@ -116,21 +125,21 @@ def _checked_call(
             lines.append(f"resource.setrlimit(resource.RLIMIT_AS, (used + {MEMORY_ROOM},) * 2)")
     run = [
         f"actual = {call}",
-        "right = [(a.dtype, a.shape) for a in actual] == [(e.dtype, e.shape) for e in expected]",
-        *(f"right = right and {test}" for test in tests if test),
+        "typed = [(a.dtype, a.shape) for a in actual] == [(e.dtype, e.shape) for e in expected]",
     ]
+    right = " and ".join(["typed", *filter(None, tests)])
     if flaky:
         run = [
             f"for attempt in range({_ATTEMPTS}):",
             "    [np.full(n // 9, attempt % 255 + 1, np.uint8) for n in range(9000)]  # soils free memory",
             *(f"    {line}" for line in run),
-            "    if not right:",
+            f"    if not ({right}):",
             "        break",
         ]
     lines += [*run, 'print("actual:  ", [(a.tolist(), a.dtype.name) for a in actual])']
     if failure.judgement.symptom is Symptom.OVERWRITE:
         lines.append(f'print("inputs before:", *before, "and after:", {", ".join(case.program.inputs)})')
-    return [*lines, "raise SystemExit(0 if right else 1)"]
+    return [*lines, f"raise SystemExit(0 if {right} else 1)"]
 
 
 def _open_elements(expectation: Expectation, failure: Failure) -> list[Array]:
