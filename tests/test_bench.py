@@ -148,6 +148,14 @@ def test_trends_are_corrected_and_names_stay_text(tmp_path):
         assert "&lt;img" in text
 
 
+def test_benches_without_a_time_still_render(tmp_path):
+    empty = stored(tmp_path / "empty")
+    wrong = stored(tmp_path / "wrong", timing(math.nan, verdict="wrong"), day=1)
+    assert "partial" in bench_html([empty])
+    assert "Without a rank" in bench_html([empty, wrong])
+    assert speed.speed_tables([empty, wrong])["overall"].empty
+
+
 def test_a_damaged_table_is_bad_input(tmp_path):
     stored(tmp_path, timing(1.0))
     (tmp_path / "timings.parquet").write_text("no table")

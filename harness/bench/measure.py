@@ -115,7 +115,7 @@ class Subject:
             for output in self.expectation.outputs
         ]
         self._blank = Timing(
-            **describe(case.program),
+            *describe(case.program),
             backend="",
             device="",
             source=workload.source,

@@ -142,7 +142,7 @@ class BenchDirectory:
     def timings(self) -> list[Timing]:
         """pandas writes NaN as null, so a table that has been through it has those."""
         rows = self.table().to_pylist()
-        return [Timing(**{name: math.nan if v is None else v for name, v in row.items()}) for row in rows]
+        return [Timing._make(math.nan if value is None else value for value in row.values()) for row in rows]
 
     def write(self, info: BenchInfo, timings: Sequence[Timing]) -> None:
         content = io.BytesIO()

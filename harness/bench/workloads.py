@@ -37,8 +37,8 @@ class Workload(NamedTuple):
     """Large inputs are made when they are needed, and not kept."""
 
 
-def describe(program: Program) -> dict[str, str]:
-    """What tells one workload from another, in every bench."""
+def describe(program: Program) -> tuple[str, str, str, str]:
+    """What tells one workload from another in every bench: its op, dtype, shapes and attributes."""
     attrs = [
         f"{name}={value}"
         for node in program.nodes
@@ -47,7 +47,7 @@ def describe(program: Program) -> dict[str, str]:
     ]
     if program.constants:
         attrs.append(f"constants={len(program.constants)}")
-    return {"op": program.op, "dtype": program.dtype, "shapes": program.shapes, "attrs": ", ".join(attrs)}
+    return program.op, program.dtype, program.shapes, ", ".join(attrs)
 
 
 def _ordinary(tensor: TensorType, rng: Generator) -> Array:
@@ -132,7 +132,7 @@ class Workloads:
         alike: dict[tuple[str, ...], tuple[Case, list[str]]] = {}
         for case, nodes in model_cases(model, request.inputs, request.dims, request.seed):
             if wanted.intersection(case.program.ops) and case.program.dtype in self.selection.dtypes:
-                alike.setdefault(tuple(describe(case.program).values()), (case, []))[1].extend(nodes)
+                alike.setdefault(describe(case.program), (case, []))[1].extend(nodes)
         if not alike:
             raise BadInput("no node of the model has a selected op and dtype")
         return [
