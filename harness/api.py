@@ -38,9 +38,9 @@ Place: TypeAlias = str | PathLike[str]
 @contextmanager
 def _specs(backends: Backends) -> Iterator[list[str]]:
     forget_files()
-    several = isinstance(backends, Sequence) and not isinstance(backends, str)
+    given = backends if isinstance(backends, Sequence) and not isinstance(backends, str) else [backends]
     with ExitStack() as stack:
-        yield [stack.enter_context(enrolled(one)) for one in (backends if several else [backends])]
+        yield [stack.enter_context(enrolled(one)) for one in given]
 
 
 def check(
