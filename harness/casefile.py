@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -85,7 +86,12 @@ def checked_attrs(op: Op, given: dict[str, Any]) -> dict[str, Any]:
         require(name in op.attrs, f"{op.name} has no attribute {name!r}.{suggestion(name, op.attrs)}{known}")
     for name, attr in op.attrs.items():
         require(name in given or attr.default is not REQUIRED, f"{op.name} needs the attribute {name!r}")
-    return {name: _attribute(name, value, TypeAdapter(op.attrs[name].type)) for name, value in given.items()}
+    return {name: _attribute(name, value, attribute_adapter(op.name, name)) for name, value in given.items()}
+
+
+@cache
+def attribute_adapter(op: str, name: str) -> TypeAdapter[Any]:
+    return TypeAdapter(op_named(op).attrs[name].type)
 
 
 def _attribute(name: str, value: Any, adapter: TypeAdapter[Any]) -> Any:

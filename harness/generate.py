@@ -40,6 +40,8 @@ _CYCLE = (*_EDGES, *_LATER, ShapeClass.VECTOR, ShapeClass.SMALL, ShapeClass.ANY_
 LAP = len(_CYCLE)
 """Programs are drawn this many at a time, and each lap meets every class of shapes."""
 
+_LAP_OF_CHOICES = st.tuples(*[CHOICES] * LAP)
+
 
 def plan_for(op: Op, dtype: str, index: int) -> Plan:
     """The class of shapes of an op's `index`th program in a dtype, whatever the seed.
@@ -55,12 +57,16 @@ def plan_for(op: Op, dtype: str, index: int) -> Plan:
 
 
 def draw_choices(count: int, *key: object) -> list[bytes]:
-    """`count` examples from Hypothesis, the same for the same key."""
+    """The choices for `count` programs, the same for the same key."""
+    return [choices for _, _, choices in choices_between(0, count, *key)]
+
+
+def _draw_lap(*key: object) -> list[bytes]:
     drawn: list[bytes] = []
 
     @seeded(repr(key))
     @settings(
-        max_examples=count + 1,
+        max_examples=2,
         database=None,
         deadline=None,
         phases=[Phase.generate],
@@ -71,12 +77,12 @@ def draw_choices(count: int, *key: object) -> list[bytes]:
         ],
         verbosity=Verbosity.quiet,
     )
-    @given(CHOICES)
-    def collect(choices: bytes) -> None:
-        drawn.append(choices)
+    @given(_LAP_OF_CHOICES)
+    def collect(lap: tuple[bytes, ...]) -> None:
+        drawn.extend(lap)
 
     collect()
-    return drawn[1:]  # the first is all zeros under every seed
+    return drawn[LAP:]  # the first example is all zeros under every seed
 
 
 @lru_cache(maxsize=8)
@@ -134,7 +140,7 @@ def one_op_batch(op: Op, dtype: str, plan: Plan, choices: bytes, filler: Filler)
 def choices_between(start: int, stop: int, *key: object) -> Iterator[tuple[int, int, bytes]]:
     """The lap, index and choices of programs `start` to `stop` in the endless sequence that a key names."""
     for lap in range(start // LAP, -(-stop // LAP) if start < stop else 0):
-        for index, choices in enumerate(draw_choices(LAP, *key, lap), lap * LAP):
+        for index, choices in enumerate(_draw_lap(*key, lap), lap * LAP):
             if start <= index < stop:
                 yield lap, index, choices
 

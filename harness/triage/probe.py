@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from pydantic import ValidationError
 
 from ..answer import Answer, Status
+from ..casefile import attribute_adapter
 from ..dtypes import Array
 from ..errors import InvalidProgram
 from ..generate import distinct, domains_of
@@ -102,6 +104,12 @@ class Sketch:
     def batch(self) -> Batch:
         first = {name: stack[0, ...] for name, stack in self.stacks.items()}
         nodes = list(self.nodes)
+        for node in nodes:
+            for name, value in node.attrs.items():
+                try:
+                    attribute_adapter(node.op, name).validate_python(value, strict=True)
+                except ValidationError as error:
+                    raise InvalidProgram(str(error)) from None
         if self.outputs is None:
             nodes[-1] = nodes[-1]._replace(out=())  # their number may have changed
         program = build_case(first, nodes, self.outputs, self.constants).program
