@@ -155,7 +155,8 @@ def _float_classes(dtype: str, rng: Generator) -> dict[str, Array]:
         return np.where(rng.random(shape) < 0.25, any_of(np.array(specials)), plain)
 
     centres = rng.choice([1.0, 1.0, 3.0, 100.0, 1000.0], (_BLOCKS, 1))
-    closeness = 2 * form.roundoff * rng.choice([1, 1, 8], (_BLOCKS, 1))
+    # At half of the digits, a difference of squares cancels while a difference of values is still sharp.
+    closeness = 2 * form.roundoff * rng.choice([1, 1, 8, 2 ** (form.precision // 2 - 1)], (_BLOCKS, 1))
     opposed = np.where(rng.random((_BLOCKS, 1)) < 0.5, signs(), 1)
     edges = [2.0**e for e in (7, 8, 11, 15, 16, 23, 24, 31, 32, 52, 53, 63) if e < top]
     return {

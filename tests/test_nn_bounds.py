@@ -175,7 +175,8 @@ def test_a_fault_is_wrong(name, kernel):
 
 
 def test_a_variance_that_cancels_is_caught():
-    assert verdicts("layer_norm", layer_norm(one_pass, dividing), "float32") & {"imprecise", "wrong"}
+    found = verdicts("layer_norm", layer_norm(one_pass, dividing), "float32", programs=48)
+    assert found & {"imprecise", "wrong"}
 
 
 def test_a_half_precision_accumulator_is_imprecise():
