@@ -156,7 +156,8 @@ def test_a_nan_makes_its_whole_row_nan_and_no_other():
     for case, rest in [(one_op("softmax", x), 0.5), (one_op("layer_norm", x, normalized_shape=(2,)), 0)]:
         assert verdict(case, array([[np.nan, np.nan], [rest, rest]])) == "pass"
         assert verdict(case, array([[1, np.nan], [rest, rest]])) == "special"
-        assert verdict(case, array([[np.nan, np.nan], [rest, np.nan]])) == "wrong"
+        assert verdict(case, array([[np.nan, np.nan], [rest, np.nan]])) == "special"
+        assert verdict(case, array([[np.nan, np.nan], [rest, 7]])) == "wrong"
 
 
 def test_padding_may_be_skipped_or_multiplied_by_an_infinite_weight():

@@ -41,7 +41,7 @@ class Seen:
     nodes: Sequence[str] = ()
 
 
-@dataclass
+@dataclass(eq=False)
 class Explanation:
     """One way in which a fault shows."""
 
@@ -74,6 +74,8 @@ def identify(lane: Lane, diagnosis: Diagnosis) -> str:
     cause = diagnosis.needs[0] if diagnosis.needs else ANY_INPUT
     if cause in (FLAKY, UNSTABLE) or (cause == PREVIOUS_CALL and failure.verdict is Verdict.CRASH):
         kind = cause = UNSTABLE
+    elif kind == Symptom.OVERWRITE:
+        cause = ANY_INPUT  # it shows only where the result differs from the input
     elif cause in ("nan", "infinity"):
         cause = "non-finite"  # a kernel that mishandles one mostly makes the other on its way
     elif failure.verdict is Verdict.IMPRECISE and cause not in (*_LOOSE, "empty"):
@@ -156,6 +158,23 @@ class Triage:
             explanation.seen += members
             for seen in members:
                 seen.finding = explanation.id
+        for explanation in list(self.explanations):
+            self._fold(explanation)
+
+    def _fold(self, narrow: Explanation) -> None:
+        """A fault that plain values show now and then is shown more often by some other finite values."""
+        if narrow.settled or narrow.value_feature in (None, "nan", "infinity") or narrow.diagnosis is None:
+            return
+        dtype = narrow.diagnosis.failure.batch.program.dtype
+        for broad in self.explanations:
+            same = (broad.ops, broad.route, broad.signature) == (narrow.ops, narrow.route, narrow.signature)
+            if same and not broad.needs and broad.verdict is narrow.verdict and dtype in broad.presumed:
+                self.explanations.remove(narrow)
+                broad.dtypes |= narrow.dtypes
+                broad.seen += narrow.seen
+                for seen in narrow.seen:
+                    seen.finding = broad.id
+                return
 
     def _shortened(self, failures: Sequence[Seen]) -> list[Seen]:
         """Shrink each graph once for each way in which it fails. Returns the failures left to explain."""
