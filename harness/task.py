@@ -24,7 +24,8 @@ from .rows import Rows
 from .runner.client import Runner
 from .sources import CaseSource, Item
 from .store import GRAPHS, Cell, LaneInfo, Outcome
-from .triage.faults import Seen, Triage
+from .triage.explanations import Seen
+from .triage.faults import Triage
 from .triage.probe import Failure, Prober
 from .triage.write_up import write_up
 from .verdict import FAILURES, Verdict, worst

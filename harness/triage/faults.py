@@ -2,95 +2,23 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..findings import FLAKY, PREVIOUS_CALL, UNSTABLE, Fault, finding_id
-from ..lanes import Lane
-from ..oracle import Symptom
-from ..program import Batch, Case
+from ..findings import UNSTABLE, Fault
+from ..program import Case
 from ..registry import op_named
 from ..verdict import RANK, Verdict
 from .chains import shortest_chain
-from .diagnose import ANY_INPUT, Diagnosis, diagnose
+from .diagnose import Diagnosis, diagnose
+from .explanations import LOOSE, UNDIAGNOSED, Explanation, Seen, identify, kind_of, needs_of
 from .moves import structural_features
-from .probe import Failure, Prober, Route, Sketch, first_like, signature_of
+from .probe import Failure, Prober, Sketch, first_like, signature_of
 from .spread import affected_dtypes
 from .value_features import KINDS, VALUE_FEATURES, value_features, without
 
-UNDIAGNOSED = "not-diagnosed"
-
 _MOST_DIAGNOSES = 12
 """For one op, lowering and kind of failure. Further failures go to the fault that fits them best."""
-
-_LOOSE = {FLAKY, UNSTABLE, PREVIOUS_CALL, UNDIAGNOSED}
-"""Causes that name no feature of the input."""
-
-_NOT_FEATURES = {ANY_INPUT, *Symptom}
-
-
-@dataclass
-class Seen:
-    """A failure of the run itself, and the case that ran before it."""
-
-    failure: Failure
-    earlier: tuple[Batch, int] | None
-    finding: str = ""
-    """The id of the finding that accounts for it."""
-    nodes: Sequence[str] = ()
-
-
-@dataclass(eq=False)
-class Explanation:
-    """One way in which a fault shows."""
-
-    id: str
-    ops: tuple[str, ...]
-    route: Route
-    signature: tuple[str, str]
-    verdict: Verdict
-    needs: tuple[str, ...]
-    presumed: set[str]
-    """The dtypes in which a failure with these features is taken to be this fault."""
-    diagnosis: Diagnosis | None = None
-    """None for a fault that another task has shown already."""
-    dtypes: set[str] = field(default_factory=set)
-    """Those in which this task has seen it."""
-    seen: list[Seen] = field(default_factory=list)
-    settled: bool = False
-    """It comes from a baseline or an earlier task."""
-
-    @property
-    def value_feature(self) -> str | None:
-        return next((feature for feature in self.needs if feature in VALUE_FEATURES), None)
-
-
-def identify(lane: Lane, diagnosis: Diagnosis) -> str:
-    """The finding's id. It leaves out whatever luck decides, so that it is the same under any seed."""
-    failure = diagnosis.failure
-    # A wrong axis gives a wrong shape or, where the extents are equal, wrong values.
-    kind = str(Symptom.VALUE) if failure.kind == Symptom.SHAPE else failure.kind
-    cause = diagnosis.needs[0] if diagnosis.needs else ANY_INPUT
-    if cause in (FLAKY, UNSTABLE) or (cause == PREVIOUS_CALL and failure.verdict is Verdict.CRASH):
-        kind = cause = UNSTABLE
-    elif kind == Symptom.OVERWRITE:
-        cause = ANY_INPUT  # it shows only where the result differs from the input
-    elif cause in ("nan", "infinity"):
-        cause = "non-finite"  # a kernel that mishandles one mostly makes the other on its way
-    elif failure.verdict is Verdict.IMPRECISE and cause not in (*_LOOSE, "empty"):
-        cause = "precision"  # many inputs show a small error, each now and then
-    return finding_id(lane.name, lane.device, failure.batch.program.ops, "+".join(failure.route), kind, cause)
-
-
-def kind_of(fault: Fault) -> str:
-    if fault.verdict in (Verdict.CRASH, Verdict.HANG, Verdict.ERROR):
-        return str(fault.verdict)
-    return next((cause for cause in fault.cause if cause in tuple(Symptom)), str(Symptom.VALUE))
-
-
-def needs_of(fault: Fault) -> tuple[str, ...]:
-    return tuple(cause for cause in fault.cause if cause not in _NOT_FEATURES)
 
 
 class Triage:
@@ -257,7 +185,7 @@ class Triage:
     ) -> Explanation | None:
         """A wrong kernel is merely imprecise on small values, and an imprecise one wrong on large ones."""
         for known in related:
-            if known.verdict is Verdict.IMPRECISE or set(known.needs[:1]) & _LOOSE:
+            if known.verdict is Verdict.IMPRECISE or set(known.needs[:1]) & LOOSE:
                 continue
             if dtype in known.presumed and set(known.needs[:1]) <= features | {"magnitude"}:
                 return known
@@ -268,7 +196,7 @@ class Triage:
     ) -> tuple[Explanation | None, Failure]:
         """The fault without which the failure goes; else the failure, rid of the known faults' features."""
         dtype = failure.batch.program.dtype
-        alike = [e for e in related if e.signature == failure.signature or set(e.needs) & _LOOSE]
+        alike = [e for e in related if e.signature == failure.signature or set(e.needs) & LOOSE]
         for known in alike:
             if known.needs[:1] == ("empty",) and "empty" in features:
                 return known, failure
@@ -286,7 +214,7 @@ class Triage:
                     return known, failure
                 failure = remaining
         for known in alike:
-            if set(known.needs[:1]) & _LOOSE and dtype in known.presumed:
+            if set(known.needs[:1]) & LOOSE and dtype in known.presumed:
                 unstable = UNSTABLE in known.needs
                 if unstable or not first_like(self.prober.afresh(failure.case, failure.route), failure):
                     return known, failure
@@ -316,7 +244,7 @@ class Triage:
     def _add(self, identifier: str, diagnosis: Diagnosis) -> Explanation:
         failure, program = diagnosis.failure, diagnosis.failure.batch.program
         dtypes = {program.dtype}
-        if not set(diagnosis.needs) & _LOOSE and time.time() < self.deadline:
+        if not set(diagnosis.needs) & LOOSE and time.time() < self.deadline:
             covered = set().union(*(e.dtypes for e in self.explanations if e.id == identifier))
             dtypes = affected_dtypes(self.prober, failure, [d for d in self.dtypes if d not in covered])
         explanation = Explanation(

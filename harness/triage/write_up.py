@@ -12,7 +12,7 @@ from ..runner.client import Runner
 from ..source import plain
 from ..verdict import RANK, Verdict
 from .diagnose import ANY_INPUT
-from .faults import Explanation
+from .explanations import Explanation
 from .probe import Failure
 from .script import renamed, write_script
 
