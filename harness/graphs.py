@@ -122,7 +122,7 @@ class _Graph:
         d, (x, drawn) = self.draw, call.operands
         per_channel = (*x.shape[1:2], *(1,) * (x.rank - 2))
         other = x.shaped(d.choice((drawn.shape, (), x.shape[-1:], per_channel, drawn.shape, ())))
-        return (Call((other, x), call.attrs), 1) if d.chance(0.3) else (Call((x, other), call.attrs), 0)
+        return (Call((other, x), call.attrs), 1) if d.chance(0.4) else (Call((x, other), call.attrs), 0)
 
     def _undoing(self, step: _Step, head: str) -> _Step | None:
         """Often, another call of the op that leads back to the type which the head was made from."""
@@ -169,7 +169,7 @@ class _Graph:
     def _leaf(self, tensor: TensorType, domain: Domain | None, *, may_bake: bool) -> str:
         d, name, leaf = self.draw, f"x{len(self.types)}", _Leaf(domain)
         if may_bake and d.chance(self.baking):
-            notable = d.chance(0.6 if tensor.size == 1 else 0.2)
+            notable = d.chance(0.75 if tensor.size == 1 else 0.3)
             row = d.choice(("ordinary", "whole", "positive"))
             leaf = _Leaf(domain, row, d.choice(_NOTABLE) if notable else None)
         self.types[name], self.leaves[name] = tensor, leaf

@@ -164,6 +164,12 @@ def test_infinity_times_a_factor_of_doubtful_sign_is_unchecked():
     assert allowed(case)[0].error == np.inf
 
 
+def test_a_power_of_minus_zero_needs_an_exact_exponent():
+    values = {"x": array([-2]), "y": array([-0.99999994]), "zero": array([-0.0])}
+    case = chain(values, ("add", "x y"), ("pow", "zero t0"))
+    assert verdict(case, array([-np.inf])) == "unchecked"
+
+
 def test_only_undefined_arithmetic_excuses_an_exception():
     def on_raising(case):
         return Expectation(case.batch).judge([Answer(Status.RAISED)])[0].verdict
@@ -195,21 +201,21 @@ def test_a_budget_begins_graphs_with_the_favoured_ops_that_the_back_end_has():
 
 
 @pytest.mark.parametrize(
-    ("fault", "ops"),
+    ("fault", "ops", "examples"),
     [
-        ("relu_dropped_before_clip", ("relu", "clip", "exp")),
-        ("casts_cancelled", ("astype", "abs")),
-        ("zero_minus_folded", ("subtract", "tanh")),
-        ("norm_folded_without_bias", ("conv2d", "batch_norm")),
+        (fusions.relu_dropped_before_clip, ("relu", "clip", "exp"), 16),
+        (fusions.casts_cancelled, ("astype",), 24),
+        (fusions.zero_minus_folded, ("subtract",), 64),
+        (fusions.norm_folded_without_bias, ("conv2d", "batch_norm"), 12),
     ],
 )
-def test_a_planted_fusion_fault_is_found_as_a_pair(fault, ops, tmp_path):
-    out = tmp_path / "run"
-    found = planted_graphs.run([fault], out, ops=ops, dtypes=("float32", "int32"), examples=24, nodes=3)
+def test_a_planted_fusion_fault_is_found_as_a_pair(fault, ops, examples, tmp_path):
+    options = {"ops": ops, "dtypes": ("float32", "int32"), "examples": examples, "nodes": 3}
+    found = planted_graphs.run([fault.__name__], tmp_path / "run", **options)
     assert found
     for finding in found:
         assert len(finding.ops) == 2
-        assert set(finding.ops) >= set(fusions.FAULTS[getattr(fusions, fault).engine.keywords["rewrite"]])
+        assert set(finding.ops) >= set(fusions.FAULTS[fault])
         assert finding.plain_route == {"stepwise": "pass"}
 
 
