@@ -24,9 +24,11 @@ NODES = 5
 LEAST_CHECKED = 0.8
 
 
-def run(backends: Sequence[str], out: Path, jobs: int = 1, **options: Any) -> list[Finding]:
+def run(
+    backends: Sequence[str], out: Path, jobs: int = 1, nodes: int = NODES, **options: Any
+) -> list[Finding]:
     specs = tuple(f"{fusions.__file__}:{name}" for name in backends)
-    campaign = Campaign(Request(backends=specs, devices=("cpu",), **{"nodes": NODES} | options))
+    campaign = Campaign(Request(backends=specs, devices=("cpu",), nodes=nodes, **options))
     campaign.begin(out)
     campaign.run(LocalPool(jobs), jobs)
     if problems := campaign.shortfalls():
@@ -38,7 +40,7 @@ def longest_programs(out: Path) -> tuple[int, float]:
     """The number of programs with the most nodes, and the share of their elements that was checked."""
     rows = pd.read_parquet(out / "results.parquet")
     rows = rows[rows["op"].astype(str).str.count(r"\+") == NODES - 1]
-    return len(set(rows["program_id"])), float(rows["checked_elements"].sum() / rows["elements"].sum())
+    return len(set(rows["program_id"])), sum(rows["checked_elements"]) / sum(rows["elements"])
 
 
 def main() -> int:
@@ -61,9 +63,8 @@ def main() -> int:
             for finding in flagged:
                 print(f"  {finding.id}: {finding.summary}")
             good &= not flagged and checked >= LEAST_CHECKED
-            names = [fault.__name__ for fault in fusions.FAULTS]
-            findings = run(names, wrong, dtypes=("float32", "int32", "bool"), **settings)
-            for name, ops in zip(names, fusions.FAULTS.values()):
+            findings = run(list(fusions.FAULTS), wrong, dtypes=("float32", "int32", "bool"), **settings)
+            for name, ops in fusions.FAULTS.items():
                 chains = sorted({tuple(f.ops) for f in findings if f.backend == name}, key=len)
                 good &= bool(chains) and all(len(chain) > 1 and set(ops) <= set(chain) for chain in chains)
                 print(f"  {name}: {len(chains)} chains", *("+".join(chain) for chain in chains[:3]))

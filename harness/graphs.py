@@ -69,6 +69,8 @@ class _Graph:
         self.nodes: list[Node] = []
         self.exact: set[str] = set()
         """The values that no rounding has touched."""
+        self.private: set[str] = set()
+        """Results that only one node may read, and that are no outputs."""
         self.doubtful = False
         """Whether a result goes where not every value is valid."""
         self.baking = draw.choice((0, 0.5, 1, 1))
@@ -90,7 +92,10 @@ class _Graph:
                 head = d.choice(twin.args or twin.out)
                 chosen = op_named(twin.op) if d.chance(0.4) else chosen
             step = self._step(chosen, head)
-            if step is not None:
+            if step is not None and head not in self.private:
+                if op is not None:
+                    # Most fusions apply only if nothing else needs the value in the middle.
+                    self.private.add(head)
                 self._add(self._undoing(step, head) or step)
                 return True
         return False
@@ -163,7 +168,7 @@ class _Graph:
             self.exact.update(out)
 
     def _shared(self, tensor: TensorType) -> str | None:
-        alike = [name for name, other in self.types.items() if other == tensor]
+        alike = [name for name, other in self.types.items() if other == tensor and name not in self.private]
         return self.draw.choice(alike) if alike and self.nodes and self.draw.chance(0.35) else None
 
     def _leaf(self, tensor: TensorType, domain: Domain | None, *, may_bake: bool) -> str:
@@ -191,7 +196,7 @@ class _Graph:
                 given[name] = Buffer.of(fitted[CLASSES.index(leaf.row), ...])
         used = {name for node in self.nodes for name in node.args}
         made = [name for node in self.nodes for name in node.out]
-        outputs = [name for name in made if name not in used or self.draw.chance(0.1)]
+        outputs = [n for n in made if n not in used or (n not in self.private and self.draw.chance(0.1))]
         return distinct(Batch(build(given, self.nodes, outputs), tuple(stacks), len(CLASSES)))
 
 

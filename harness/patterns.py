@@ -34,7 +34,7 @@ FOLLOWERS: dict[Role, tuple[Role, ...]] = {
 UNDONE: tuple[Role, ...] = ("cast", "layout")
 """The roles in which one op can undo another."""
 
-_PLANNED = LAP // 2
+_PLANNED = 10
 """The most programs of a lap whose second op is planned rather than drawn."""
 
 
@@ -66,7 +66,7 @@ class Palette:
         """The second op of a lap's first graphs: each op of the foremost role in turn, from `turn` on."""
         peers = self._by_role[FOLLOWERS[op.role][0]] if op.role else []
         lap, place = divmod(index, LAP)
-        planned = min(len(peers), _PLANNED)
+        planned = min(2 * len(peers), _PLANNED)
         return peers[(turn + lap * planned + place) % len(peers)] if place < planned else None
 
 

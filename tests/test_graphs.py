@@ -203,15 +203,15 @@ def test_a_budget_begins_graphs_with_the_favoured_ops_that_the_back_end_has():
 @pytest.mark.parametrize(
     ("fault", "ops", "examples"),
     [
-        (fusions.relu_dropped_before_clip, ("relu", "clip", "exp"), 16),
-        (fusions.casts_cancelled, ("astype",), 24),
-        (fusions.zero_minus_folded, ("subtract",), 64),
-        (fusions.norm_folded_without_bias, ("conv2d", "batch_norm"), 12),
+        ("relu_dropped_before_clip", ("relu", "clip", "exp"), 16),
+        ("casts_cancelled", ("astype",), 24),
+        ("zero_minus_folded", ("subtract",), 64),
+        ("norm_folded_without_bias", ("conv2d", "batch_norm"), 12),
     ],
 )
 def test_a_planted_fusion_fault_is_found_as_a_pair(fault, ops, examples, tmp_path):
     options = {"ops": ops, "dtypes": ("float32", "int32"), "examples": examples, "nodes": 3}
-    found = planted_graphs.run([fault.__name__], tmp_path / "run", **options)
+    found = planted_graphs.run([fault], tmp_path / "run", **options)
     assert found
     for finding in found:
         assert len(finding.ops) == 2

@@ -224,7 +224,7 @@ fused = backend("fused", fused=True)
 fused_in_double = backend("fused_in_double", "float64", fused=True)
 RIGHT = (stepwise, correctly_rounded, fused, fused_in_double)
 
-FAULTS: dict[Rewrite, tuple[str, ...]] = {
+_FAULTS: dict[Rewrite, tuple[str, ...]] = {
     relu_dropped_before_clip: ("relu", "clip"),
     casts_cancelled: ("astype", "astype"),
     transposes_cancelled: ("permute_dims", "permute_dims"),
@@ -234,7 +234,8 @@ FAULTS: dict[Rewrite, tuple[str, ...]] = {
     norm_folded_without_bias: ("conv2d", "batch_norm"),
     shared_result_overwritten: ("relu",),
 }
-"""Each with the ops that its shortest chain holds."""
+FAULTS = {rewrite.__name__: ops for rewrite, ops in _FAULTS.items()}
+"""The faulty back ends by name, each with the ops that its shortest chain holds."""
 
 # A run names a back end as `file.py:name`.
-globals().update({fault.__name__: backend(fault.__name__, rewrite=fault) for fault in FAULTS})
+globals().update({fault.__name__: backend(fault.__name__, rewrite=fault) for fault in _FAULTS})
