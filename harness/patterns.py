@@ -29,7 +29,7 @@ FOLLOWERS: dict[Role, tuple[Role, ...]] = {
     "reduction": ("arithmetic", "arithmetic", "layout", "reduction", "clamp", "activation"),
     "logic": ("logic", "logic", "cast", "reduction"),
 }
-"""The roles that are favoured after each role, the foremost first. A repeated one is likelier."""
+"""The roles that are favoured after each role. The first and any that are repeated are the foremost."""
 
 UNDONE: tuple[Role, ...] = ("cast", "layout")
 """The roles in which one op can undo another."""
@@ -63,8 +63,12 @@ class Palette:
         return draw.choice(self._by_role[role] or self._by_role[None] or [op])
 
     def partner(self, op: Op, index: int, turn: int) -> Op | None:
-        """The second op of a lap's first graphs: each op of the foremost role in turn, from `turn` on."""
-        peers = self._by_role[FOLLOWERS[op.role][0]] if op.role else []
+        """The second op of a lap's first graphs: each op of the foremost roles in turn, from `turn` on."""
+        roles = FOLLOWERS[op.role] if op.role else ()
+        foremost: dict[Role, None] = dict.fromkeys(
+            role for role in roles if role == roles[0] or roles.count(role) > 1
+        )
+        peers = [peer for role in foremost for peer in self._by_role[role]]
         lap, place = divmod(index, LAP)
         planned = min(2 * len(peers), _PLANNED)
         return peers[(turn + lap * planned + place) % len(peers)] if place < planned else None
