@@ -83,7 +83,18 @@ class Stopwatch:
         self._control = Control()
         self._calls = 1
         self._blocks = True
-        self._latest = self._sample()[0]
+        self._latest = self._warm_up()
+
+    def _warm_up(self) -> float:
+        """Call until the heap stops growing, which takes PyTorch up to 30 calls. Returns the last time."""
+        spent, latest, settled = 0.0, 0.0, 0
+        for _ in range(50):
+            faults = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+            spent += (latest := self._sample()[0])
+            settled = settled + 1 if resource.getrusage(resource.RUSAGE_SELF).ru_minflt - faults < 16 else 0
+            if settled >= 10 or spent > (0.05 if settled else 0.3):
+                break
+        return latest
 
     def round(self, seconds: float) -> Round:
         """Samples for about that long, and at least one."""
