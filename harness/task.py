@@ -31,7 +31,7 @@ from .triage.write_up import write_up
 from .verdict import FAILURES, Verdict, worst
 from .worker import runner_for
 
-_MOST_HUNG_SECONDS = 40
+_MOST_HUNG_SECONDS = 25
 """A lane that has hung for this long in one task sits out the rest of it."""
 
 
@@ -118,8 +118,7 @@ class _Work:
     def _begin(self, share: Share) -> LaneWork:
         runner = runner_for(share.lane, self.task.cache)
         # What one op did to the heap must not be charged to the next.
-        runner.renew()
-        runner.hung_seconds = 0
+        runner.reset()
         triage = Triage(Prober(runner), self.task.dtypes, self.task.triage_until)
         for finding in share.known:
             triage.presume(finding, "".join(finding.actual[:1]))

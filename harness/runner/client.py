@@ -95,6 +95,8 @@ class Runner:
             self._greeting(self._control)
             self._imported = True
         ours, theirs = socket.socketpair()
+        for end in (ours, theirs):
+            end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**22)
         with theirs:
             socket.send_fds(self._channel, [b"f"], [theirs.fileno()])
         self._connection = connection = Connection(ours.detach())
@@ -135,10 +137,15 @@ class Runner:
             return self._control.recv()
 
     def renew(self) -> None:
-        """Have the next request run in a fresh process, with the whole time limit."""
+        """Have the next request run in a fresh process."""
         if self._programs:
             self.stop()
+
+    def reset(self) -> None:
+        """Start on other programs: in a fresh process, and with the whole time limit."""
+        self.renew()
         self.time_limit = self.lane.backend.time_limit
+        self.slowest = self.hung_seconds = 0.0
 
     def close(self) -> None:
         if self._connection is not None:

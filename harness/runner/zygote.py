@@ -50,6 +50,9 @@ def _prepare(setup: Setup) -> Backend:
     os.environ.update(backend.environment)
     for module in backend.modules:
         importlib.import_module(module)
+    if "bfloat16" not in backend.missing_dtypes:
+        with contextlib.suppress(ImportError):
+            importlib.import_module("ml_dtypes")  # it takes 0.4 s, which each fork would pay again
     freeze_imports()
     return backend
 

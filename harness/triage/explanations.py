@@ -62,7 +62,7 @@ def identify(lane: Lane, diagnosis: Diagnosis) -> str:
     # A wrong axis gives a wrong shape or, where the extents are equal, wrong values.
     kind = str(Symptom.VALUE) if failure.kind == Symptom.SHAPE else failure.kind
     cause = diagnosis.needs[0] if diagnosis.needs else ANY_INPUT
-    if cause in (FLAKY, UNSTABLE) or (cause == PREVIOUS_CALL and failure.verdict is Verdict.CRASH):
+    if cause in (FLAKY, UNSTABLE) or (cause == PREVIOUS_CALL and kind in (Verdict.CRASH, Verdict.HANG)):
         kind = cause = UNSTABLE
     elif kind == Symptom.OVERWRITE:
         cause = ANY_INPUT  # it shows only where the result differs from the input

@@ -165,7 +165,8 @@ class Triage:
         self._diagnoses[key] = self._diagnoses.get(key, 0) + 1
         late = time.time() > self.deadline
         earlier = seen.earlier and seen.earlier[0].case(seen.earlier[1])
-        if related and (late or self._diagnoses[key] > _MOST_DIAGNOSES):
+        most = 2 if failure.verdict is Verdict.HANG else _MOST_DIAGNOSES
+        if related and (late or self._diagnoses[key] > most):
             return max(related, key=lambda e: (set(e.needs) <= features, dtype in e.presumed, -len(e.needs)))
         diagnosis = Diagnosis(failure, (UNDIAGNOSED,)) if late else diagnose(self.prober, failure, earlier)
         return self._add(identify(self.prober.runner.lane, diagnosis), diagnosis)

@@ -39,7 +39,7 @@ class Shrinker:
         """`faithful` is the latest that fails just as the first did."""
         self.loosely = loosely
         self.rng = np.random.default_rng(0)
-        self.deadline = time.monotonic() + _SHRINK_SECONDS
+        self.deadline = time.monotonic() + _SHRINK_SECONDS / (4 if failure.verdict is Verdict.HANG else 1)
         self._passing: dict[str, bool] = {}
         """For each program that has been proposed: whether it ran, and passed."""
 
