@@ -143,7 +143,7 @@ def main() -> int:
     subjects = [Subject(of_layer(layer, "float32")) for layer in layers]
     apart = []
     for lane in lanes_named(sys.argv[1:] or list(OWN)):
-        with Runner(lane) as runner:
+        with Runner(lane, timed=True) as runner:
             timings = [subject.measure([runner])[0] for subject in subjects]
         with tempfile.TemporaryDirectory() as folder, multiprocessing.get_context("spawn").Pool(1) as pool:
             own = pool.apply(own_times, (lane.name, folder))

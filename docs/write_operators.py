@@ -16,8 +16,8 @@ INTRODUCTION = """# Operators
 
 `python docs/write_operators.py` writes this page from the registry. `--op` takes any name or alias below.
 
-An op is **native** in a back end that has it, and **composed** where its users would put it together from two or
-three others. A back end may still decline a dtype or an attribute; a run gives the reason for each.
+An op is **native** in a back end that has it, and **composed** where its users would put it together from two
+or three others. A back end may still decline a dtype or an attribute; a run gives the reason for each.
 Sequences reach kernels as tuples, and `axis=None` means every axis.
 """
 

@@ -87,6 +87,8 @@ class Backend:
     """For a route through an optimiser or importer: the back end that takes the plain route."""
     examples: int = 16
     """Programs per op and dtype, unless the run says otherwise."""
+    rarer_examples: int | None = None
+    """A smaller number for the `RARER` dtypes."""
     time_limit: float = 10
     """Seconds for compiling one program, or for running one case."""
 

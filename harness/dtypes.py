@@ -13,6 +13,8 @@ BOOL = ("bool",)
 SIGNED = ("int32", "int64", "int8", "int16")
 UNSIGNED = ("uint8", "uint16", "uint32", "uint64")
 INTEGERS = SIGNED + UNSIGNED
+RARER = ("int8", "int16", *UNSIGNED)
+"""Integers whose kernels mostly come from the same template as int32's and int64's."""
 FLOATS = ("float32", "float64", "float16", "bfloat16")
 COMPLEX = ("complex64", "complex128")
 NUMBERS = FLOATS + INTEGERS

@@ -71,7 +71,7 @@ class ModelSchedule(Schedule):
         place, shards = self.request.shard or (1, 1)
         return iter(stretches[place - 1 :: shards])
 
-    def _examples(self, lane: Lane) -> int:
+    def _stop(self, lane: Lane, stretch: Stretch, dtype: str) -> int:
         return len(self.model.items)
 
     def _source(self, stretch: Stretch, shares: Sequence[Share]) -> CaseSource:

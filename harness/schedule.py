@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from .dtypes import RARER
 from .findings import Fault
 from .generate import LAP
 from .lanes import Lane
@@ -124,14 +125,9 @@ class Schedule:
             return None
         if stretch.graphs and op.name not in lane.backend.lowerings.by_op:
             return None
-        stop, skipped = self._examples(lane), frozenset[str]()
-        if self.request.budget:
-            lap = stretch.start // LAP
-            stop = min(stretch.start + stop, stretch.stop)
-            # Graphs come after a first look at each op alone, so even their first lap can skip cells.
-            lap += stretch.graphs
-            skipped = frozenset(dtype for dtype in op.dtypes if self._spent(op, dtype, lane, lap))
-        if stop <= stretch.start or skipped >= set(self.selection.dtypes_of(op)):
+        stops = {dtype: self._stop(lane, stretch, dtype) for dtype in self.selection.dtypes_of(op)}
+        stops = {dtype: stop for dtype, stop in stops.items() if stop > stretch.start}
+        if not stops:
             return None
 
         def concerns(fault: Fault) -> bool:
@@ -150,7 +146,18 @@ class Schedule:
             and set(fault.ops) <= selected
             and set(fault.dtypes) & set(self.selection.dtypes)
         ]
-        return Share(lane, stop, skipped, known, replays)
+        return Share(lane, stops, known, replays)
+
+    def _stop(self, lane: Lane, stretch: Stretch, dtype: str) -> int:
+        """Where the lane's part of the stretch ends in one dtype."""
+        count = self._examples(lane)
+        if dtype in RARER and not self.request.examples:
+            count = min(count, lane.backend.rarer_examples or count)
+        if not self.request.budget:
+            return min(count, stretch.stop)
+        # Graphs come after a first look at each op alone, so even their first lap can skip cells.
+        spent = self._spent(stretch.op, dtype, lane, stretch.start // LAP + stretch.graphs)
+        return 0 if spent else min(stretch.start + count, stretch.stop)
 
     def _spent(self, op: Op, dtype: str, lane: Lane, lap: int) -> bool:
         """Whether more cases of a cell would only repeat that it is unsupported, or a known finding."""
@@ -163,11 +170,10 @@ class Schedule:
         return lap % (_REVISIT if fails else _REVISIT**2) != 0
 
     def _source(self, stretch: Stretch, shares: Sequence[Share]) -> CaseSource:
-        dtypes = self.selection.dtypes_of(stretch.op)
-        wanted = tuple(
-            dtype for dtype in dtypes if any(dtype not in share.skipped_dtypes for share in shares)
-        )
-        stop = min(stretch.stop, max(share.stop for share in shares))
+        stops = {
+            dtype: max(share.stops.get(dtype, 0) for share in shares)
+            for dtype in self.selection.dtypes_of(stretch.op)
+        }
         if stretch.graphs:
-            return GraphCases(stretch.op.name, wanted, self.request.seed, stretch.start, stop, self.palette)
-        return OpCases(stretch.op.name, wanted, self.request.seed, stretch.start, stop)
+            return GraphCases(stretch.op.name, self.request.seed, stretch.start, stops, self.palette)
+        return OpCases(stretch.op.name, self.request.seed, stretch.start, stops)

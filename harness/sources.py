@@ -30,27 +30,26 @@ class CaseSource(Protocol):
 
 @dataclass(frozen=True)
 class OpCases:
-    """Programs `start` to `stop` of one op, in each dtype."""
+    """Programs of one op, from `start` to each dtype's stop."""
 
     op: str
-    dtypes: tuple[str, ...]
     seed: int
     start: int
-    stop: int
+    stops: Mapping[str, int]
 
     def groups(self) -> Iterator[Iterator[Item]]:
-        for dtype in self.dtypes:
-            drawn = batches(op_named(self.op), dtype, self.seed, self.start, self.stop)
-            yield map(Item, drawn, range(self.start, self.stop))
+        for dtype, stop in self.stops.items():
+            drawn = batches(op_named(self.op), dtype, self.seed, self.start, stop)
+            yield map(Item, drawn, range(self.start, stop))
 
 
 @dataclass(frozen=True)
 class GraphCases(OpCases):
-    """Graphs `start` to `stop` of those that begin with one op, in each dtype."""
+    """Graphs that begin with one op, from `start` to each dtype's stop."""
 
     palette: Palette
 
     def groups(self) -> Iterator[Iterator[Item]]:
-        for dtype in self.dtypes:
-            drawn = graph_batches(op_named(self.op), dtype, self.palette, self.seed, self.start, self.stop)
+        for dtype, stop in self.stops.items():
+            drawn = graph_batches(op_named(self.op), dtype, self.palette, self.seed, self.start, stop)
             yield (Item(batch, place) for place, batch in drawn)

@@ -4,7 +4,7 @@ import math
 import time
 import traceback
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -40,13 +40,15 @@ class Share:
     """One lane's part in a task."""
 
     lane: Lane
-    stop: int
-    """It runs the items whose place is below this."""
-    skipped_dtypes: frozenset[str] = frozenset()
+    stops: Mapping[str, int]
+    """In each of these dtypes, it runs the items whose place is below the number."""
     known: Sequence[Finding] = ()
     """What earlier tasks found, which need not be diagnosed again."""
     replays: Sequence[Fault] = ()
     """Entries of the baseline, whose cases run first."""
+
+    def wants(self, item: Item) -> bool:
+        return item.place < self.stops.get(item.batch.program.dtype, 0)
 
 
 @dataclass(frozen=True)
@@ -183,10 +185,13 @@ class _Work:
                 batch = item.batch if len(fresh) == item.batch.size else item.batch.select(fresh)
                 trials.append(_Trial(item._replace(batch=batch), dict.fromkeys(self.task.references)))
         for work in self.lanes:
+            before = len(work.failures)
             for trial in trials:
                 if self._takes(work, trial.item):
                     with self._guard(work):
                         self._run_trial(work, trial)
+            if any(seen.failure.verdict is Verdict.WRONG for _, seen in work.failures[before:]):
+                work.runner.renew()  # it may have written out of bounds, which the next dtype would pay for
         for trial in trials:
             if len(trial.answers) > len(self.task.references):
                 self.differences.add(trial.expectation, trial.answers)
@@ -198,8 +203,7 @@ class _Work:
             note = f"{work.share.lane.label} kept hanging on {program.op}, so some of its cases were not run"
             self.notes += [note] * (note not in self.notes)
             return False
-        wanted = item.place < work.share.stop and program.dtype not in work.share.skipped_dtypes
-        return wanted and not work.problem and time.time() < self.task.draw_until
+        return work.share.wants(item) and not work.problem and time.time() < self.task.draw_until
 
     def _run_trial(self, work: LaneWork, trial: _Trial) -> None:
         batch, lane = trial.item.batch, work.share.lane

@@ -88,7 +88,7 @@ def test_a_value_that_does_not_fit_is_refused_and_never_wrapped(dtype, value):
         "inputs": {"x": {"dtype": dtype, "data": [value]}},
         "nodes": [{"op": "identity", "args": ["x"], "out": ["y"]}],
     }
-    with pytest.raises(BadInput, match="inputs.x: data"):
+    with pytest.raises(BadInput, match=r"inputs\.x: data"):
         case_from(data)
 
 

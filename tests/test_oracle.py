@@ -83,6 +83,11 @@ def test_floor_divide_may_use_any_allowed_quotient_except_on_an_exact_multiple()
     assert verdict(one_op("floor_divide", array([1e-45]), array([-0.0])), array([INF])) == "pass"
 
 
+def test_minus_infinity_to_a_half_is_infinity_however_the_exponent_broadcasts():
+    for exponent in (0.5, [0.5], [0.5] * 16):
+        assert verdict(one_op("pow", array([-INF] * 16), array(exponent)), array([INF] * 16)) == "pass"
+
+
 def test_overflow_must_give_infinity():
     case = one_op("multiply", array([3e38]), array([2]))
     assert verdict(case, array([INF])) == "pass"

@@ -22,6 +22,8 @@ pynative = Backend(
     environment={"GLOG_v": "3", "MS_JIT": "1", "MS_DEV_JIT_SYNTAX_LEVEL": "0"},
     devices=("cpu", "cuda"),
     default=True,
+    rarer_examples=8,
+    time_limit=5,  # some of its kernels hang, and none is slow
 )
 
 graph = replace(
@@ -32,4 +34,5 @@ graph = replace(
     default=False,
     plain="mindspore",
     examples=4,
+    time_limit=10,
 )

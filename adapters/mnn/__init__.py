@@ -16,6 +16,7 @@ converter = Backend(
     extra="mnn",
     modules=(f"{__name__}.preload",),
     missing_dtypes=MISSING_DTYPES,
+    rarer_examples=8,
     default=True,
 )
 
@@ -28,4 +29,5 @@ expressions = Backend(
     extra="mnn",
     modules=("MNN",),
     missing_dtypes=MISSING_DTYPES,
+    rarer_examples=8,
 )

@@ -18,6 +18,7 @@ optimised = Backend(
     environment=TELEMETRY_OFF,
     devices=("cpu", "cuda", "webgpu"),
     default=True,
+    rarer_examples=8,
     plain="onnxruntime-noopt",
 )
 

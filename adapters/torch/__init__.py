@@ -20,6 +20,7 @@ eager = Backend(
     modules=("torch",),
     devices=("cpu", "cuda"),
     default=True,
+    rarer_examples=8,
 )
 
 compiled = replace(

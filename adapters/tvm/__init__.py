@@ -23,6 +23,7 @@ relax_ops = Backend(
     missing_dtypes=dict.fromkeys(COMPLEX, "TVM has no complex dtype"),
     default=True,
     examples=3,
+    rarer_examples=2,
     time_limit=30,
 )
 
@@ -34,6 +35,7 @@ topi_ops = replace(
     engine=TopiEngine,
     default=False,
     examples=16,
+    rarer_examples=8,
 )
 
 onnx_importer = replace(

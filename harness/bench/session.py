@@ -93,7 +93,8 @@ class Session:
         )
         threads = self.info.request.threads
         runners = [
-            stack.enter_context(Runner(lane, threads=threads, cache=cache)) for lane in self.selection.lanes
+            stack.enter_context(Runner(lane, threads=threads, cache=cache, timed=True))
+            for lane in self.selection.lanes
         ]
         for runner in runners:
             try:

@@ -42,7 +42,9 @@ class Lost(Exception):
 class Runner:
     """Runs programs on one lane, and replaces its process whenever that dies or hangs."""
 
-    def __init__(self, lane: Lane, *, threads: int = 1, cache: str | None = None) -> None:
+    def __init__(
+        self, lane: Lane, *, threads: int = 1, cache: str | None = None, timed: bool = False
+    ) -> None:
         self.lane = lane
         self.time_limit = lane.backend.time_limit
         self.hello = Hello()
@@ -76,7 +78,7 @@ class Runner:
         self._control = Connection(os.dup(ours.fileno()))
         path = None if lane.python else import_path()
         setup = Setup(
-            lane.target, lane.device, threads, self._scratch, cache or self._scratch, path, SIGNATURES
+            lane.target, lane.device, threads, self._scratch, cache or self._scratch, path, SIGNATURES, timed
         )
         with contextlib.suppress(OSError):  # `start` says why it has gone
             self._control.send(setup)
@@ -192,7 +194,10 @@ class Runner:
         return self.run(case.batch, route).answers[0]
 
     def script(self, program: Program, route: tuple[str, ...]) -> Source:
-        source = self.request(Quote(program, route))
+        try:
+            source = self.request(Quote(program, route))
+        except Lost:  # an earlier case broke its heap
+            source = self.request(Quote(program, route))
         if isinstance(source, str):
             raise RuntimeError(f"the script for {self.lane.label} could not be written:\n{source}")
         return source

@@ -14,6 +14,7 @@ from ..backend import Backend, Engine, Executable
 from ..dtypes import Array
 from ..errors import CannotRun
 from ..lanes import installed_version
+from ..memory import keep_freed_memory
 from ..program import Buffer, Program
 from ..source import Source
 from .blame import is_our_bug
@@ -32,6 +33,8 @@ def serve(connection: Connection, backend: Backend, setup: Setup) -> None:
         connection.send(Hello(problem=str(error)))
         return
     engine.target = setup.target
+    if not setup.timed:
+        keep_freed_memory()
     server = Server(backend, engine, setup.scratch)
     if connection.recv():
         connection.send(Hello(installed_version(backend) or "", engine.facts()))

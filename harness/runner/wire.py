@@ -23,6 +23,8 @@ class Setup(NamedTuple):
     path: list[str] | None
     """The task's `sys.path`, if the runner has its interpreter."""
     signatures: dict[str, Signature]
+    timed: bool
+    """It serves a benchmark, so its allocator must be left as users have it."""
 
 
 class Hello(NamedTuple):
