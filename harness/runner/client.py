@@ -161,24 +161,23 @@ class Runner:
         self._zygote.wait()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
-    def run(
-        self, batch: Batch, route: tuple[str, ...], *, patience: int = 3, until_lost: bool = False
-    ) -> Reply:
+    def run(self, batch: Batch, route: tuple[str, ...], *, patience: int = 3, brief: bool = False) -> Reply:
         """An answer for every case. A crash or hang is charged to the case that was running, and no other.
 
-        The other cases are skipped if the first `patience` are all lost, or with `until_lost` if any is.
+        The other cases are skipped if the first `patience` are all lost. An experiment can be `brief`:
+        it ends at the first loss, or once its cases prove slow.
         """
         rows = list(range(batch.size))
         lost: dict[int, Answer] = {}
         reply = Reply(math.nan, [])
         while rows:
             try:
-                reply = self.request(Run(batch.program, route, batch.buffers, rows))
+                reply = self.request(Run(batch.program, route, batch.buffers, rows, brief))
                 break
             except Lost as loss:
                 step = self._progress[0]
                 lost |= dict.fromkeys(rows if step == COMPILING else [step], loss.answer)
-                if until_lost or lost.keys() >= set(range(patience)):
+                if brief or lost.keys() >= set(range(patience)):
                     lost = dict.fromkeys(rows, Answer(Status.SKIPPED)) | lost
                 rows = [row for row in rows if row not in lost]
         if not lost:

@@ -22,6 +22,7 @@ from .stopwatch import Stopwatch, confine
 from .wire import COMPILING, Hello, Quote, Round, Run, Setup, Time, output_path, printed, progress_counter
 
 _KEPT_PROGRAMS = 64
+_BRIEF_SECONDS = 0.2
 _HAS_BFLOAT16 = find_spec("ml_dtypes") is not None
 
 
@@ -73,6 +74,13 @@ class Server:
             answers.append(self._answer(executable, request.program.inputs, [s[row, ...] for s in stacks]))
             if answers[-1].status is Status.UNSUPPORTED and self.engine.declines_whole_programs:
                 answers += answers[-1:] * (len(request.rows) - len(answers))
+                break
+            # The first call may compile, so it does not count.
+            if (
+                request.brief
+                and sum(answer.seconds for answer in answers[1:] if answer.outputs) > _BRIEF_SECONDS
+            ):
+                answers += [Answer(Status.SKIPPED)] * (len(request.rows) - len(answers))
                 break
         return Reply(compile_seconds, answers)
 

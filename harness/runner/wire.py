@@ -43,6 +43,8 @@ class Run(NamedTuple):
     route: tuple[str, ...]
     stacks: list[Buffer]
     rows: list[int]
+    brief: bool = False
+    """Skip the remaining rows if the first few prove slow."""
 
 
 class Quote(NamedTuple):

@@ -129,7 +129,7 @@ class Prober:
     ) -> list[Failure] | None:
         """The batch's failures; None if no case of it could be checked."""
         expectation = expectation or Expectation(batch)
-        return self._judged(batch, route, self.runner.run(batch, route, until_lost=True).answers, expectation)
+        return self._judged(batch, route, self.runner.run(batch, route, brief=True).answers, expectation)
 
     def _judged(
         self, batch: Batch, route: Route, answers: list[Answer], expectation: Expectation
