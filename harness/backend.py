@@ -158,4 +158,6 @@ class Backend:
     def gap(self, op: str) -> str:
         if op in self.lowerings.by_op:
             return self.lowerings.gaps.get(op, f"{self.name} has no {op} for these operands and attributes")
-        return self.lowerings.gaps.get(op, f"{self.name} has no lowering for {op}")
+        return self.lowerings.gaps.get(
+            op, self.lowerings.otherwise or f"{self.name} has no lowering for {op}"
+        )

@@ -70,7 +70,9 @@ class Lowering:
 class Lowerings:
     """A back end's table: lowerings by op, and the reason for each op that has none."""
 
-    def __init__(self, *parts: "Lowerings") -> None:
+    def __init__(self, *parts: "Lowerings", otherwise: str = "") -> None:
+        self.otherwise = otherwise
+        """The reason for every op that has neither a lowering nor a reason of its own."""
         self.by_op: dict[str, list[Lowering]] = {}
         self.gaps: dict[str, str] = {}
         for part in parts:

@@ -15,4 +15,5 @@ def test_the_operator_page_is_current():
 @pytest.mark.parametrize("name", [name for name in registered() if name != "numpy"])
 def test_every_op_has_a_lowering_or_a_reason(name):
     table = lane_named(name).backend.lowerings
-    assert table.by_op.keys() | table.gaps.keys() == all_ops().keys()
+    named = table.by_op.keys() | table.gaps.keys()
+    assert named < all_ops().keys() if table.otherwise else named == all_ops().keys()

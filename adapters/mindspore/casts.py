@@ -13,7 +13,7 @@ _STAND_INS = {"float16": "float32", "float64": "float32", "int16": "int32", "int
 
 _CAST = {
     "float16": """
-        abs affine_grid band_part batch_norm ceil clip conv2d conv_transpose2d elu exp floor
+        abs affine_grid band_part batch_norm ceil clip conv2d conv_transpose2d elu exp floor gelu
         in_top_k leaky_relu linear log_softmax logaddexp logsumexp lstm lstm_grad matmul max mean min minimum
         mish pow prod real reciprocal reverse_sequence rms_norm round scaled_dot_product_attention softplus
         strided_slice_grad sum tanh update_cache var vector_norm

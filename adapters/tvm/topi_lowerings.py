@@ -6,7 +6,7 @@ from typing import Any
 from ...harness.lowering import Lowerings, Site
 from .framework import Tensor, te, topi
 
-table = Lowerings()
+table = Lowerings(otherwise="this route covers overloads and one-call TOPI ops; `tvm` reaches the others")
 
 
 def _one_scalar(site: Site) -> int | None:

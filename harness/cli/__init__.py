@@ -11,7 +11,8 @@ STARTED = time.time()
 def main() -> None:
     # Before NumPy is imported: the workers fill the cores already.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for ending in (signal.SIGINT, signal.SIGTERM):  # a shell starts background jobs deaf to the first
+        signal.signal(ending, signal.default_int_handler)
     from ..errors import BadInput, CannotRun
     from .app import app
 
