@@ -27,7 +27,7 @@ from .store import GRAPHS, Cell, LaneInfo, Outcome
 from .triage.explanations import Seen
 from .triage.faults import Triage
 from .triage.probe import Failure, Prober
-from .triage.write_up import write_up
+from .triage.write_up import with_recorded_evidence, write_up
 from .verdict import FAILURES, Verdict, worst
 from .worker import runner_for
 
@@ -262,9 +262,14 @@ class _Work:
         for row, seen in work.failures:
             if row is not None:
                 self.rows.attribute(row, seen.finding)
-        return write_up(
+        findings = write_up(
             work.runner, work.triage.explanations, lambda case: self._on_plain_route(work.share.lane, case)
         )
+        shown = {finding.id for finding in (*work.share.known, *findings) if finding.summary}
+        unshown = {fault.id: fault for fault in work.share.replays if fault.id not in shown}
+        return [
+            with_recorded_evidence(f, work.runner, unshown[f.id]) if f.id in unshown else f for f in findings
+        ]
 
     def _on_plain_route(self, lane: Lane, case: Case) -> dict[str, Verdict]:
         if lane.backend.plain is None or time.time() > self.task.triage_until:

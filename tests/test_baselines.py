@@ -80,3 +80,20 @@ def test_accept_leaves_a_broken_baseline_as_it_is(tmp_path):
     said = opconform("accept", "first", *GATE, cwd=tmp_path, status=2).stderr
     assert "known.json: not valid JSON at line 1" in said
     assert "keep me" in (tmp_path / "known.json").read_text()
+
+
+def one_entry(**edits):
+    case = {
+        "inputs": {"x": {"dtype": "float32", "data": 1}},
+        "nodes": [{"op": "abs", "args": ["x"], "out": ["y"]}],
+    }
+    entry = {"id": "mine-abs-0", "backend": "mine", "ops": ["abs"], "dtypes": ["float32"], "verdict": "wrong"}
+    return json.dumps({"findings": [entry | {"cause": ["any-input"], "case": case} | edits]})
+
+
+def test_a_flaky_entry_that_passes_its_replay_and_shows_later_keeps_its_case(tmp_path):
+    (tmp_path / "known.json").write_text(one_entry(cause=["unstable"]))
+    assert run(tmp_path, "def abs_(x): return x", "out", *GATE, status=0) == {"known": ["abs"]}
+    assert "def run(" in (tmp_path / "out/findings/mine-abs-0/repro.py").read_text()
+    [entry] = accept(tmp_path, "out")["findings"]
+    assert entry["case"]["inputs"]["x"]["data"] == 1

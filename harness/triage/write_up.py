@@ -4,15 +4,16 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..casefile import case_data
-from ..findings import FLAKY, Finding, in_order
-from ..oracle import Expectation, Symptom
+from ..answer import Answer, Status
+from ..casefile import case_data, case_from
+from ..findings import FLAKY, Fault, Finding, in_order
+from ..oracle import Expectation, Judgement, Symptom
 from ..program import Case
 from ..runner.client import Runner
 from ..source import plain
 from ..verdict import RANK, Verdict
 from .diagnose import ANY_INPUT
-from .explanations import Explanation
+from .explanations import Explanation, kind_of
 from .probe import Failure
 from .script import renamed, write_script
 
@@ -58,6 +59,16 @@ def write_up(
             finding = finding.model_copy(update={"plain_route": on_plain_route(best.diagnosis.failure.case)})
         findings.append(finding)
     return findings
+
+
+def with_recorded_evidence(finding: Finding, runner: Runner, fault: Fault) -> Finding:
+    """For a baseline's flaky fault that passed its replay and then showed on other cases."""
+    case = case_from(fault.case)
+    symptom = next((symptom for symptom in Symptom if symptom == kind_of(fault)), None)
+    detail = "It fails now and then. This case comes from the baseline, and passed this time."
+    judgement = Judgement(fault.verdict, symptom=symptom, detail=detail)
+    failure = Failure(case.batch, 0, tuple(fault.lowering.split("+")), judgement, Answer(Status.SKIPPED))
+    return _with_evidence(finding, runner, renamed(case), failure)
 
 
 def _with_evidence(finding: Finding, runner: Runner, case: Case, failure: Failure) -> Finding:
