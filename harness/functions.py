@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .backend import Engine, Executable
+from .dtypes import DTYPES, Array, dtype_name
 from .errors import BadInput, InvalidProgram
 from .lowering import Lowering, Lowerings, interpret
 from .program import Program
@@ -98,7 +99,7 @@ class FunctionEngine(Engine):
             with np.errstate(all="ignore"):
                 return interpret(program, kernels, given)
 
-        return Executable(feed, call, lambda results: [np.asarray(result) for result in results])
+        return Executable(feed, call, lambda results: list(map(_numbers, results)))
 
     def script(self, program: Program, lowerings: Sequence[Lowering]) -> Source:
         target = lasting(self.target)
@@ -115,6 +116,15 @@ class FunctionEngine(Engine):
         returned = ", ".join(f"np.asarray({output})" for output in program.outputs)
         source.add_function("run", program.inputs, [*lines, f"return [{returned}]"])
         return source
+
+
+def _numbers(result: Any) -> Array:
+    """Only numbers may leave a runner: an array of objects holds pointers into its memory."""
+    array = np.asarray(result)
+    if array.dtype.kind not in "biufc" and dtype_name(array.dtype) not in DTYPES:
+        what = f"an array of {array.dtype}" if isinstance(result, np.ndarray) else type(result).__name__
+        raise TypeError(f"the function returned {what}, not an array of numbers")
+    return array
 
 
 def _loading(target: str) -> Source:

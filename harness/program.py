@@ -48,6 +48,8 @@ class Buffer(NamedTuple):
 
     @classmethod
     def of(cls, array: Array) -> Self:
+        if not array.dtype.isnative:
+            array = array.astype(array.dtype.newbyteorder("="))
         return cls(dtype_name(array.dtype), array.shape, array.tobytes())
 
     def array(self) -> Array:

@@ -55,7 +55,7 @@ def repro_command(
     trials = try_case(case, expectation, lanes, lowering)
     if as_json:
         asked = [reference_trial(lane, expectation) for lane in named if backends and not lane.backend.engine]
-        print(json.dumps([_record(trial) for trial in [*asked, *trials]], indent=2))
+        print(json.dumps([_record(trial) for trial in [*asked, *trials]], indent=2, default=str))
     else:
         _print(case, expectation, trials)
         for lane, reason in unavailable.items():

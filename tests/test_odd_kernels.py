@@ -1,0 +1,37 @@
+"""Functions that return something other than a plain array."""
+
+import numpy as np
+import pytest
+
+from opconform.harness import Backend
+from opconform.harness.lanes import lane_named
+from opconform.harness.oracle import Expectation
+from opconform.harness.program import Node
+from opconform.harness.replay import try_case
+from opconform.harness.targets import enrolled
+from opconform.harness.typecheck import build_case
+
+
+def trial_of(negative, times=1):
+    nodes = [Node("negative", (f"x{i}",), {}, (f"x{i + 1}",)) for i in range(times)]
+    case = build_case({"x0": np.float32([[1, 2], [3, 4]])}, nodes)
+    with enrolled(Backend.from_functions("mine", {"negative": negative})) as spec:
+        [trial] = try_case(case, Expectation(case.batch), [lane_named(spec)])
+    return trial
+
+
+@pytest.mark.parametrize(
+    ("negative", "verdict", "said"),
+    [
+        (lambda x: None, "error", "returned NoneType"),
+        (lambda x: (-x).astype(object), "error", "an array of object"),
+        (lambda x: (-x).astype(str), "error", "not an array of numbers"),
+        (lambda x: 1.0, "wrong", "float64[] instead of"),
+        (lambda x: (-x, -x), "wrong", "2 outputs instead of 1"),
+        (lambda x: (-x).astype(x.dtype.newbyteorder()), "pass", ""),
+        (lambda x: np.asfortranarray(-x), "pass", ""),
+    ],
+)
+def test_an_odd_result_gets_a_verdict(negative, verdict, said):
+    judgement = trial_of(negative).judgement
+    assert judgement.verdict == verdict and said in judgement.detail
