@@ -5,7 +5,7 @@ import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from .backend import Engine, Executable
 from .dtypes import DTYPES, Array, dtype_name
 from .errors import BadInput, InvalidProgram
 from .lowering import Lowering, Lowerings, interpret
-from .program import Program
+from .program import Node, Program
 from .registry import op_named
 from .source import Source, array_literal, literal
 from .targets import LIVE, lasting
@@ -90,6 +90,8 @@ class FunctionEngine(Engine):
 
     def compile(self, program: Program, lowerings: Sequence[Lowering]) -> Executable:
         kernels = [lowering.function for lowering in lowerings]
+        if len(kernels) > 1 or program.outputs != program.nodes[0].out:
+            kernels = [partial(_counted, kernel, node) for kernel, node in zip(kernels, program.nodes)]
 
         def feed(arrays: list[Any]) -> dict[str, Any]:
             constants = {name: buffer.array().copy() for name, buffer in program.constants.items()}
@@ -116,6 +118,15 @@ class FunctionEngine(Engine):
         returned = ", ".join(f"np.asarray({output})" for output in program.outputs)
         source.add_function("run", program.inputs, [*lines, f"return [{returned}]"])
         return source
+
+
+def _counted(kernel: Callable[..., Any], node: Node, /, *operands: Any, **attrs: Any) -> Any:
+    """Inside a graph the oracle cannot count a function's outputs, so a wrong number is its error."""
+    result = kernel(*operands, **attrs)
+    count = len(result) if isinstance(result, tuple | list) else 1
+    if count != len(node.out):
+        raise ValueError(f"the function for {node.op} returned {count} outputs instead of {len(node.out)}")
+    return result
 
 
 def _numbers(result: Any) -> Array:

@@ -35,3 +35,8 @@ def trial_of(negative, times=1):
 def test_an_odd_result_gets_a_verdict(negative, verdict, said):
     judgement = trial_of(negative).judgement
     assert judgement.verdict == verdict and said in judgement.detail
+
+
+def test_a_wrong_number_of_outputs_inside_a_graph_is_the_functions_error():
+    judgement = trial_of(lambda x: (-x, -x), times=2).judgement
+    assert judgement.verdict == "error" and "2 outputs instead of 1" in judgement.detail
