@@ -114,10 +114,17 @@ class FunctionEngine(Engine):
             keywords = lowering.function.keywords(node.attrs)
             arguments = [*node.args, *(f"{key}={literal(value)}" for key, value in keywords.items())]
             call = f"kernels[{lowering.function.key!r}]({', '.join(arguments)})"
-            lines.append(source.assignment(program, node, call))
-        returned = ", ".join(f"np.asarray({output})" for output in program.outputs)
-        source.add_function("run", program.inputs, [*lines, f"return [{returned}]"])
+            lines.append(f"[{', '.join(node.out)}] = {source.quote(output_arrays)}({call})")
+        if len(program.nodes) == 1 and program.outputs == program.nodes[0].out:
+            lines[-1] = f"return {lines[-1].partition(' = ')[2]}"  # whatever their number
+        else:
+            lines.append(f"return [{', '.join(program.outputs)}]")
+        source.add_function("run", program.inputs, lines)
         return source
+
+
+def output_arrays(result: Any) -> list[Array]:
+    return [np.asarray(part) for part in (result if isinstance(result, (tuple, list)) else [result])]
 
 
 def _counted(kernel: Callable[..., Any], node: Node, /, *operands: Any, **attrs: Any) -> Any:

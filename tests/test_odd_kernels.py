@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from commands import kernels, opconform, run_script
 
 from opconform.harness import Backend
 from opconform.harness.lanes import lane_named
@@ -40,3 +41,17 @@ def test_an_odd_result_gets_a_verdict(negative, verdict, said):
 def test_a_wrong_number_of_outputs_inside_a_graph_is_the_functions_error():
     judgement = trial_of(lambda x: (-x, -x), times=2).judgement
     assert judgement.verdict == "error" and "2 outputs instead of 1" in judgement.detail
+
+
+def script_of(folder, source):
+    options = "--examples", 2, "--jobs", 1, "--out", "run"
+    opconform("run", *kernels(folder, source), *options, cwd=folder, status=1)
+    [script] = folder.glob("run/findings/*/repro.py")
+    assert run_script(script).returncode == 1
+    return script
+
+
+def test_the_script_passes_a_fixed_function_that_returns_a_tuple_of_one(tmp_path):
+    script = script_of(tmp_path, "def negative(x): return (-x * 2,)")
+    kernels(tmp_path, "def negative(x): return (-x,)")
+    assert run_script(script).returncode == 0
