@@ -55,3 +55,9 @@ def test_the_script_passes_a_fixed_function_that_returns_a_tuple_of_one(tmp_path
     script = script_of(tmp_path, "def negative(x): return (-x * 2,)")
     kernels(tmp_path, "def negative(x): return (-x,)")
     assert run_script(script).returncode == 0
+
+
+def test_an_error_message_cannot_set_the_scripts_encoding(tmp_path):
+    script = script_of(tmp_path, "def negative(x): raise LookupError('unknown encoding: packed')")
+    kernels(tmp_path, "def negative(x): return -x")
+    assert run_script(script).returncode == 0

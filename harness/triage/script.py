@@ -1,5 +1,6 @@
 """Writes the standalone script that shows a finding."""
 
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -48,10 +49,16 @@ def write_script(runner: Runner, case: Case, failure: Failure, heading: Sequence
         lines += _checked_call(
             script, case, expectation, failure, call, flaky, runner.lane.backend.time_limit
         )
-    comments = [f"# {''.join(c if c.isprintable() else ' ' for c in line)}" for line in heading]
+    comments = [_comment(line) for line in heading]
     return (
         "\n\n".join(["\n".join(comments + _tidied(script.imports)), *script.blocks, "\n".join(lines)]) + "\n"
     )
+
+
+def _comment(text: str) -> str:
+    """One line. At the top of a file, Python would take `coding: name` for the file's encoding."""
+    line = "".join(character if character.isprintable() else " " for character in text)
+    return "# " + re.sub(r"coding(?=[:=])", "coding ", line)
 
 
 def _tidied(imports: Sequence[str]) -> list[str]:
