@@ -265,7 +265,7 @@ class _Work:
         findings = write_up(
             work.runner, work.triage.explanations, lambda case: self._on_plain_route(work.share.lane, case)
         )
-        shown = {finding.id for finding in (*work.share.known, *findings) if finding.summary}
+        shown = {f.id for f in work.share.known} | {f.id for f in findings if f.script}
         unshown = {fault.id: fault for fault in work.share.replays if fault.id not in shown}
         return [
             with_recorded_evidence(f, work.runner, unshown[f.id]) if f.id in unshown else f for f in findings
