@@ -7,8 +7,9 @@ from .casefile import case_from
 from .errors import BadInput
 from .files import FORMAT, Format, Record, read_json, write_json
 from .findings import Fault, Finding, in_order
+from .oracle import Expectation
 from .store import Changes
-from .verdict import RANK, worst
+from .verdict import FAILURES, RANK, worst
 
 
 class Entry(Fault):
@@ -25,33 +26,45 @@ class _BaselineFile(Record):
 
 def read_baseline(path: Path) -> list[Entry]:
     entries = read_json(path, _BaselineFile).findings
-    seen: set[str] = set()
-    for place, entry in enumerate(entries):
-        try:
-            if entry.id in seen:
-                raise BadInput(f"id: {entry.id} appears twice")
-            seen.add(entry.id)
-            if unknown := set(entry.dtypes) - set(in_order(entry.dtypes)):
-                raise BadInput(f"dtypes: unknown dtype {unknown.pop()!r}")
-            _check_case(entry)
-        except BadInput as error:
-            raise BadInput(f"{path}: findings[{place}].{error}") from None
+    check_faults(entries, f"{path}: findings")
     return entries
 
 
-def _check_case(entry: Entry) -> None:
+def check_faults(faults: Sequence[Fault], where: str) -> None:
+    """Refuse those that a run could not replay. `where` names their list."""
+    seen: set[str] = set()
+    for place, fault in enumerate(faults):
+        try:
+            if fault.id in seen:
+                raise BadInput(f"id: {fault.id} appears twice")
+            seen.add(fault.id)
+            _check(fault)
+        except BadInput as error:
+            raise BadInput(f"{where}[{place}].{error}") from None
+
+
+def _check(fault: Fault) -> None:
+    if unknown := set(fault.dtypes) - set(in_order(fault.dtypes)):
+        raise BadInput(f"dtypes: unknown dtype {unknown.pop()!r}")
+    if not fault.dtypes:
+        raise BadInput("dtypes: name at least one")
+    if fault.verdict not in FAILURES:
+        raise BadInput(f"verdict: {fault.verdict} is not a failure")
     try:
-        ops = case_from(entry.case).program.ops
+        case = case_from(fault.case)
+        Expectation(case.batch)  # the reference refuses values on which an op is not defined
     except BadInput as error:
         raise BadInput(f"case: {error}") from None
-    if list(ops) != entry.ops:
-        raise BadInput(f"ops: {entry.ops} are not the ops of its case, {list(ops)}")
+    if list(case.program.ops) != fault.ops:
+        raise BadInput(f"ops: {fault.ops} are not the ops of its case, {list(case.program.ops)}")
+    if len(fault.lowering.split("+")) != len(fault.ops):
+        raise BadInput(f"lowering: {fault.lowering!r} should name one for each op, joined by +")
 
 
 def write_baseline(path: Path, entries: Sequence[Entry]) -> None:
     ordered = sorted(entries, key=lambda entry: (entry.backend, entry.device, entry.ops, entry.id))
     records = [entry.model_dump(mode="json", exclude={"case"}) | {"case": entry.case} for entry in ordered]
-    write_json(path, {"format": FORMAT, "findings": records}, depth=3)
+    write_json(path.resolve(), {"format": FORMAT, "findings": records}, depth=3)
 
 
 def compare(old: Sequence[Fault], findings: Sequence[Finding], still_fails: Mapping[str, bool]) -> Changes:

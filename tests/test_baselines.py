@@ -1,6 +1,10 @@
 import json
 
+import pytest
 from commands import findings, kernels, opconform
+
+from opconform.harness.baseline import read_baseline, write_baseline
+from opconform.harness.errors import BadInput
 
 FAULTY = "def maximum(x, y): return np.fmax(x, y)\ndef abs_(x): return x"
 ONE_FIXED = "def maximum(x, y): return np.maximum(x, y)\ndef abs_(x): return x"
@@ -97,3 +101,32 @@ def test_a_flaky_entry_that_passes_its_replay_and_shows_later_keeps_its_case(tmp
     assert "def run(" in (tmp_path / "out/findings/mine-abs-0/repro.py").read_text()
     [entry] = accept(tmp_path, "out")["findings"]
     assert entry["case"]["inputs"]["x"]["data"] == 1
+
+
+OUT_OF_RANGE = {
+    "inputs": {"x": {"dtype": "float32", "data": [1]}, "i": {"dtype": "int64", "data": [5]}},
+    "nodes": [{"op": "take", "args": ["x", "i"], "attrs": {"axis": 0}, "out": ["y"]}],
+}
+
+
+@pytest.mark.parametrize(
+    ("edits", "said"),
+    [
+        ({"dtypes": []}, "dtypes: name at least one"),
+        ({"verdict": "pass"}, "verdict: pass is not a failure"),
+        ({"lowering": "default+default"}, "lowering: "),
+        ({"ops": ["take"], "case": OUT_OF_RANGE}, "case: "),
+    ],
+)
+def test_an_entry_that_cannot_be_replayed_is_refused(tmp_path, edits, said):
+    (tmp_path / "known.json").write_text(one_entry(**edits))
+    with pytest.raises(BadInput) as raised:
+        read_baseline(tmp_path / "known.json")
+    assert f"known.json: findings[0].{said}" in str(raised.value)
+
+
+def test_a_linked_baseline_is_written_where_the_link_leads(tmp_path):
+    (tmp_path / "shared.json").write_text(one_entry())
+    (tmp_path / "known.json").symlink_to("shared.json")
+    write_baseline(tmp_path / "known.json", [])
+    assert read_baseline(tmp_path / "shared.json") == []

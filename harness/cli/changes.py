@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..baseline import accepted, compare, read_baseline, write_baseline
+from ..baseline import accepted, check_faults, compare, read_baseline, write_baseline
 from ..store import Changes, RunDirectory
 from .terminal import say
 
@@ -36,6 +36,7 @@ def accept_command(directory: Path, baseline: Path) -> None:
     run = RunDirectory.open(directory)
     old = read_baseline(baseline) if baseline.exists() else []
     findings = run.findings()
+    check_faults(findings, f"{directory / 'findings.json'}: ")
     changes = compare(old, findings, run.info().replayed)
     entries = accepted(old, findings, changes.fixed)
     write_baseline(baseline, entries)
