@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from .baseline import compare
+from .errors import BadInput
 from .findings import Finding, merge_findings
 from .store import Changes, RunDirectory
 from .verdict import FAILURES, Verdict
@@ -34,14 +35,12 @@ def still_failing(
 
 
 def failing_cases(shards: Sequence[RunDirectory], findings: Iterable[str]) -> pa.Table:
-    return _rows(shards).to_table([*_CASE, "finding"], filter=ds.field("finding").isin(sorted(findings)))
+    return _rows(shards, "finding", ds.field("finding").isin(sorted(findings)))
 
 
 def rerun(failed: pa.Table, new: Sequence[RunDirectory]) -> dict[str, bool]:
     """For each finding of which the new run has judged a failing case again: whether one still fails."""
-    again = _rows(new).to_table(
-        [*_CASE, "verdict"], filter=ds.field("case_id").isin(failed["case_id"].unique())
-    )
+    again = _rows(new, "verdict", ds.field("case_id").isin(failed["case_id"].unique()))
     retested: dict[str, bool] = {}
     for row in failed.join(again, _CASE, join_type="inner").select(["finding", "verdict"]).to_pylist():
         if row["verdict"] in FAILURES or row["verdict"] == Verdict.PASS:
@@ -49,5 +48,11 @@ def rerun(failed: pa.Table, new: Sequence[RunDirectory]) -> dict[str, bool]:
     return retested
 
 
-def _rows(shards: Sequence[RunDirectory]) -> ds.Dataset:
-    return ds.dataset([ds.dataset(shard.results) for shard in shards])
+def _rows(shards: Sequence[RunDirectory], column: str, wanted: ds.Expression) -> pa.Table:
+    tables = []
+    for shard in shards:
+        try:
+            tables.append(ds.dataset(shard.results).to_table([*_CASE, column], filter=wanted))
+        except (pa.ArrowException, OSError) as error:
+            raise BadInput(f"{shard.results} is missing or damaged: {error}") from None
+    return pa.concat_tables(tables)

@@ -164,7 +164,11 @@ class RunDirectory:
 
     def findings(self) -> list[Finding]:
         """Without their scripts, which `script` reads."""
-        return read_json(self.path / "findings.json", list[Finding])
+        try:
+            return read_json(self.path / "findings.json", list[Finding])
+        except BadInput:
+            self.info()  # a newer format, which only `run.json` states, is the better explanation
+            raise
 
     def folder(self, finding: Finding) -> Path:
         return self.path / "findings" / finding.id

@@ -4,7 +4,9 @@ import pytest
 from commands import findings, kernels, opconform
 
 from opconform.harness.baseline import read_baseline, write_baseline
+from opconform.harness.changes import changes_between, failing_cases
 from opconform.harness.errors import BadInput
+from opconform.harness.store import RunDirectory
 
 FAULTY = "def maximum(x, y): return np.fmax(x, y)\ndef abs_(x): return x"
 ONE_FIXED = "def maximum(x, y): return np.maximum(x, y)\ndef abs_(x): return x"
@@ -130,3 +132,14 @@ def test_a_linked_baseline_is_written_where_the_link_leads(tmp_path):
     (tmp_path / "known.json").symlink_to("shared.json")
     write_baseline(tmp_path / "known.json", [])
     assert read_baseline(tmp_path / "shared.json") == []
+
+
+def test_a_run_that_is_damaged_or_of_a_newer_format_says_so(tmp_path):
+    directory = RunDirectory(tmp_path)
+    directory.write_parts("abs-0", b"cut short", b"")
+    with pytest.raises(BadInput, match=r"results\.parquet is missing or damaged"):
+        failing_cases([directory], ["mine-abs-0"])
+    (tmp_path / "run.json").write_text('{"format": 2}')
+    (tmp_path / "findings.json").write_text('[{"novelty": 1}]')
+    with pytest.raises(BadInput, match="format 2 is newer"):
+        changes_between([directory], [directory])
