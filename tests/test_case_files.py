@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from commands import opconform
 
 from opconform.harness.casefile import case_data, case_from, read_case
 from opconform.harness.errors import BadInput
@@ -106,3 +107,10 @@ def test_a_written_case_reads_back_the_same(op):
             if case.elements < 300:
                 written = case_data(case)
                 assert case_data(case_from(json.loads(json.dumps(written, allow_nan=False)))) == written
+
+
+def test_repro_shows_a_case_with_an_input_that_no_node_uses(tmp_path):
+    inputs = {"x": {"dtype": "float32", "data": [-1, 2]}, "spare": {"dtype": "float32", "data": [1, 2, 3]}}
+    case = {"inputs": inputs, "nodes": [{"op": "abs", "args": ["x"], "out": ["y"]}]}
+    (tmp_path / "case.json").write_text(json.dumps(case))
+    assert "allowed" in opconform("repro", "case.json", "--backend", "numpy", cwd=tmp_path, status=0).stdout

@@ -133,7 +133,10 @@ def _print_output(case: Case, output: int, allowed: Allowed, trials: Sequence[Tr
     rows = np.sort(np.argsort(~anywhere, axis=None, kind="stable")[:_ROWS])
     inputs: dict[str, Array] = {}
     if all(op_named(op).elementwise for op in case.program.ops) and len(case.program.outputs) == 1:
-        inputs = {name: np.broadcast_to(value, shape) for name, value in case.values.items()}
+        used = set(case.program.outputs)
+        for node in reversed(case.program.nodes):
+            used.update(node.args if used.intersection(node.out) else ())
+        inputs = {name: np.broadcast_to(value, shape) for name, value in case.values.items() if name in used}
     shown = table(case.program.outputs[output], *inputs, "allowed", "numpy", *map(_heading, answered))
     with np.errstate(all="ignore"):
         reference = allowed.narrowed()
