@@ -104,6 +104,8 @@ class Backend:
         """
         from .functions import FunctionEngine, function_lowerings
 
+        if not isinstance(name, str) or not name.strip():
+            raise BadInput(f"a back end's name is some text, not {name!r:.60}")
         wanted = DTYPES if dtypes is None else [dtypes] if isinstance(dtypes, str) else list(dtypes)
         for dtype in wanted:
             if dtype not in DTYPES:

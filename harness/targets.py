@@ -4,7 +4,7 @@ import importlib
 import itertools
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from types import ModuleType
 
@@ -32,7 +32,8 @@ def load_backend(target: str) -> Backend:
         return _live[target]
     if place not in _modules:
         try:
-            _modules[place] = _read(place) if place.endswith(".py") else importlib.import_module(place)
+            with redirect_stdout(sys.stderr):  # standard output may be JSON for another program
+                _modules[place] = _read(place) if place.endswith(".py") else importlib.import_module(place)
         except BadInput as error:
             raise BadInput(f"{place}: {error}") from None
         except (Exception, SystemExit) as error:

@@ -5,6 +5,7 @@ import pytest
 from commands import kernels, opconform, run_script
 
 from opconform.harness import Backend
+from opconform.harness.errors import BadInput
 from opconform.harness.lanes import lane_named
 from opconform.harness.oracle import Expectation
 from opconform.harness.program import Node
@@ -61,3 +62,15 @@ def test_an_error_message_cannot_set_the_scripts_encoding(tmp_path):
     script = script_of(tmp_path, "def negative(x): raise LookupError('unknown encoding: packed')")
     kernels(tmp_path, "def negative(x): return -x")
     assert run_script(script).returncode == 0
+
+
+@pytest.mark.parametrize("name", ["", None, 3])
+def test_a_back_end_needs_a_name(name):
+    with pytest.raises(BadInput, match="name is some text"):
+        Backend.from_functions(name, {"negative": np.negative})
+
+
+def test_what_a_file_prints_while_loading_stays_out_of_standard_output(tmp_path, capsys):
+    kernels(tmp_path, "print('loaded')\ndef negative(x): return -x")
+    lane_named(f"{tmp_path}/kernels.py:backend")
+    assert capsys.readouterr() == ("", "loaded\n")
