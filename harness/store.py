@@ -119,15 +119,16 @@ class RunInfo(Record):
 def claim(path: Path | None, prefix: str = "") -> Path:
     """An empty folder to write into: the given one, or a new one under `opconform-runs`."""
     stamp = prefix + datetime.now(UTC).strftime("%Y%m%d-%H%M%S")
+    folder = path or RUNS / stamp
     try:
-        for attempt in count(1):
-            folder = path or RUNS / (stamp if attempt == 1 else f"{stamp}-{attempt}")
+        for attempt in count(2):
             try:
                 folder.mkdir(parents=True, exist_ok=path is not None)
                 break
             except FileExistsError:
                 if path is not None:
                     raise BadInput(f"{path} is a file, not a folder") from None
+                folder = RUNS / f"{stamp}-{attempt}"
     except OSError as error:
         raise BadInput(f"cannot create {path or RUNS}: {error.strerror}") from None
     if any(folder.iterdir()):
