@@ -65,6 +65,7 @@ class Campaign:
 
     def begin(self, out: Path | None) -> RunDirectory:
         self.directory = RunDirectory(claim(out))
+        self._lock = self.directory.lock()
         self.directory.write_parts("schema", Rows().part(), Differences().part())
         self._save("running")
         return self.directory
@@ -77,7 +78,18 @@ class Campaign:
         campaign = cls(info.request, started, survey)
         if info.model and (model := campaign.schedule.model_info()) and model.digest != info.model.digest:
             raise BadInput(f"{model.path} or its inputs have changed since this run began")
+        for lane in info.lanes:
+            now = campaign.ledger.lanes.get(lane.label, lane).version
+            if (
+                lane.version
+                and now
+                and now != lane.version
+                and survey is survey_here
+                and "@" not in lane.spec
+            ):
+                raise BadInput(f"{directory.path} began with {lane.name} {lane.version}, but this is {now}")
         campaign.directory, campaign._first_started = directory, info.started
+        campaign._lock = directory.lock()
         for outcome in directory.committed():
             campaign.ledger.enter(outcome)
         campaign.started -= campaign.ledger.elapsed
@@ -95,7 +107,8 @@ class Campaign:
                 status = "complete"
             finally:
                 executor.shutdown(cancel_futures=status != "complete")
-                info = self._save(status)
+                with self._lock:
+                    info = self._save(status)
         return info
 
     def _results(self, executor: Executor, jobs: int, cache: str) -> Iterator[TaskResult]:

@@ -83,16 +83,20 @@ def _extension(target: str) -> Backend:
     return _Unloadable(name=name, summary=problem, lowerings=Lowerings(), engine=refuse, default=True)
 
 
-def lane_named(spec: str) -> Lane:
-    """From `NAME`, `file.py:object` or `module:object`, with an optional `ALIAS=` and `@INTERPRETER`."""
-    if spec.startswith(LIVE):
-        return Lane(load_backend(spec).name, spec)
+def spec_parts(spec: str) -> tuple[str, str, str]:
+    """The alias, the back end and the interpreter. The first and the last may be empty."""
     alias, equals, rest = spec.partition("=")
     if not equals or "/" in alias:
         alias, rest = "", spec
     name, at, python = rest.rpartition("@")
-    if not at or ".py:" in python:
-        name, python = rest, ""
+    return (alias, rest, "") if not at or ".py:" in python else (alias, name, python)
+
+
+def lane_named(spec: str) -> Lane:
+    """From `NAME`, `file.py:object` or `module:object`, with an optional `ALIAS=` and `@INTERPRETER`."""
+    if spec.startswith(LIVE):
+        return Lane(load_backend(spec).name, spec)
+    alias, name, python = spec_parts(spec)
     if python:
         found = shutil.which(Path(python).expanduser())
         if found is None:

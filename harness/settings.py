@@ -9,6 +9,7 @@ from pydantic import PositiveInt
 
 from .errors import BadInput
 from .files import validated
+from .lanes import spec_parts
 from .registry import suggestion
 from .request import Request
 
@@ -72,8 +73,7 @@ def _checked(table: Any, folder: Path) -> dict[str, Any]:
 
 def anchored(spec: str, folder: Path) -> str:
     """The back end's spec, with its relative paths counted from the folder."""
-    alias, equals, rest = spec.rpartition("=")
-    name, at, python = rest.partition("@")
+    alias, name, python = spec_parts(spec)
     name = str(folder / Path(name).expanduser()) if ".py:" in name else name
     python = str(folder / Path(python).expanduser()) if "/" in python else python
-    return f"{alias}{equals}{name}{at}{python}"
+    return f"{alias}{'=' * bool(alias)}{name}{'@' * bool(python)}{python}"

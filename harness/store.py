@@ -1,12 +1,13 @@
 """Run directories. Whatever a run has finished is on disk, and the directory opens at any moment."""
 
+import fcntl
 import json
 import os
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import IO, Any, Literal, NamedTuple, Self
 
 from pydantic import Field
 
@@ -159,6 +160,16 @@ class RunDirectory:
         if not found:
             raise BadInput(f"there is no run under {RUNS}/; name one with --run")
         return cls(found[-1].parent)
+
+    def lock(self) -> IO[bytes]:
+        """Keep other runs out until the file is closed, or this process ends."""
+        file = (self.path / ".lock").open("wb")
+        try:
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            file.close()
+            raise BadInput(f"{self.path} is being written by a run that is still going") from None
+        return file
 
     def info(self) -> RunInfo:
         return read_json(self.path / "run.json", RunInfo)

@@ -169,8 +169,11 @@ class _Work:
             failures = work.triage.replay(fault, case)
             work.failures += [(None, Seen(failure, None)) for failure in failures or []]
             recurred = any(e.diagnosis for e in work.triage.explanations[known:])
-            if failures is not None and (recurred or not fault.flaky):
-                work.replayed[fault.id] = recurred or bool(failures)
+            fails = recurred or bool(failures)
+            # One pass shows a fault gone only if luck has no part, and the run covers all its dtypes.
+            conclusive = not fault.flaky and set(fault.dtypes) <= set(self.task.dtypes)
+            if failures is not None and (recurred or (fails and not fault.flaky) or conclusive):
+                work.replayed[fault.id] = fails
 
     def _run_group(self, group: Iterable[Item]) -> None:
         """Each lane runs the whole group in turn, which keeps its process warm."""

@@ -80,6 +80,16 @@ def test_diff_calls_fixed_only_what_was_retested(tmp_path):
     assert diff("new", "old", 1) == {"new": [maximum], "known": [abs_]}
 
 
+def test_a_fault_is_not_fixed_while_some_of_its_dtypes_were_left_out(tmp_path):
+    both = {"dtypes": ("float32", "float64")}
+    run(tmp_path, FAULTY, "first", "--op", "maximum", status=1, **both)
+    accept(tmp_path, "first")
+    narrow = run(
+        tmp_path, ONE_FIXED, "part", *GATE, "--op", "maximum", "--dtype", "float32", status=0, **both
+    )
+    assert narrow == {"not_retested": ["maximum"]}
+
+
 def test_accept_leaves_a_broken_baseline_as_it_is(tmp_path):
     run(tmp_path, FAULTY, "first", status=1)
     (tmp_path / "known.json").write_text('{"findings": [{"note": "keep me"')

@@ -97,6 +97,7 @@ def test_an_interrupted_run_opens_and_resumes(tmp_path, ending):
         [*COMMAND, "run", *options, "--out", "run"], cwd=tmp_path, env=environment(tmp_path)
     ) as process:
         wait_until(lambda: journal.exists() and findings(run))
+        assert "still going" in opconform("run", "--resume", run, cwd=tmp_path, status=2).stderr
         process.send_signal(ending)
     assert process.returncode == (-9 if ending is signal.SIGKILL else 130)
     wait_until(lambda: not marked_processes(str(tmp_path)))

@@ -5,6 +5,8 @@ import signal
 import sys
 import time
 
+from ..errors import BadInput, CannotRun
+
 STARTED = time.time()
 
 
@@ -13,11 +15,12 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for ending in (signal.SIGINT, signal.SIGTERM):  # a shell starts background jobs deaf to the first
         signal.signal(ending, signal.default_int_handler)
-    from ..errors import BadInput, CannotRun
-    from .app import app
-
     try:
+        from .app import app
+
         app(prog_name="opconform")
+    except KeyboardInterrupt:
+        sys.exit(130)
     except BadInput as error:
         _leave(str(error), 2)
     except CannotRun as error:
