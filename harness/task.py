@@ -253,14 +253,6 @@ class _Work:
                 work.failures.append((row, Seen(failure, earlier, nodes=nodes)))
 
     def _findings(self, work: LaneWork) -> list[Finding]:
-        label = work.share.lane.label
-        ran = {
-            dtype
-            for _, dtype, lane, verdict in self.tally
-            if lane == label and verdict is not Verdict.UNSUPPORTED
-        }
-        declined = {dtype for _, dtype, lane, _ in self.tally if lane == label} - ran
-        work.triage.dtypes = [dtype for dtype in work.triage.dtypes if dtype not in declined]
         work.triage.sort([seen for _, seen in work.failures])
         for row, seen in work.failures:
             if row is not None:

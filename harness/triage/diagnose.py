@@ -51,7 +51,9 @@ def diagnose(prober: Prober, failure: Failure, earlier: Case | None) -> Diagnosi
     for later, previous in histories:
         if _recurrence(prober, candidate := Diagnosis(later, (*sure, PREVIOUS_CALL), previous)):
             return candidate
-    return Diagnosis(failure if failure.case.elements <= _ROOMY else small, (*sure, FLAKY))
+    # A crash that does not recur is an earlier case's doing, so this case's features say nothing.
+    needs = (FLAKY,) if failure.verdict is Verdict.CRASH else (*sure, FLAKY)
+    return Diagnosis(failure if failure.case.elements <= _ROOMY else small, needs)
 
 
 def _recurrence(prober: Prober, diagnosis: Diagnosis) -> list[Failure]:
