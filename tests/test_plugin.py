@@ -44,7 +44,7 @@ def test_each_op_and_dtype_is_a_test_also_under_xdist(tmp_path):
     assert outcomes["abs[float32]"].startswith("failure") and "It gives" in outcomes["abs[float32]"]
     assert outcomes["abs[float16]"] == "pytest.skip: mine does not list float16"
     assert outcomes["sign[int8]"].startswith("pytest.skip") and "no signs yet" in outcomes["sign[int8]"]
-    assert '"op": "abs"' in printed and "out = kernels[" in printed
+    assert '"op": "abs"' in printed and "kernels['abs'](" in printed
 
 
 def test_findings_of_the_baseline_are_expected_failures_until_they_spread_or_go(tmp_path):

@@ -99,7 +99,9 @@ def to_array(var: Var, dtype: str) -> Array:
 def quote_to_array(source: Source, name: str, program: Program) -> str:
     """What `to_array` does, as an expression."""
     dtype, shape = program.types[name]
-    array = f"{name}.read().copy()" if all(n > 0 for n in shape) else f"{source.quote(read)}({name})"
+    # A result that is wrongly empty cannot be read, and its shape is enough to show that.
+    briefly = f"{name}.read().copy() if {name}.size else np.zeros({name}.shape)"
+    array = briefly if all(n > 0 for n in shape) else f"{source.quote(read)}({name})"
     return f"{source.quote(_WIDENED[dtype])}({array})" if dtype in _WIDENED else array
 
 
