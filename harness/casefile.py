@@ -162,7 +162,7 @@ def _whole(item: Any, dtype: str) -> int:
     )
     low, high = integer_range(dtype)
     require(low <= item <= high, f"{item} does not fit {dtype}, which runs from {low} to {high}")
-    return item
+    return int(item)
 
 
 def jsonable(value: Any) -> Any:

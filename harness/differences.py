@@ -30,7 +30,7 @@ class Differences:
             return
         outputs, size = expectation.outputs, expectation.batch.size
         # Most lanes agree to the bit, so each distinct answer is compared once.
-        distinct: dict[tuple[object, ...], list[str]] = {}
+        distinct: dict[tuple[tuple[bool, ...], tuple[bytes, ...]], list[str]] = {}
         for label, given in answers.items():
             rows = (
                 [None] * size
@@ -40,13 +40,13 @@ class Differences:
             ran = tuple(given is None or row is not None for row in rows)
             if any(ran):
                 data = [
-                    output.joined([row and row[place] for row in rows])
+                    output.joined([row[place] if row else None for row in rows])
                     for place, output in enumerate(outputs)
                 ]
-                distinct.setdefault((ran, *data), []).append(label)
+                distinct.setdefault((ran, tuple(data)), []).append(label)
         groups = list(distinct.items())
         steps = (
-            [[_steps(o, d) for o, d in zip(outputs, key[1:])] for key, _ in groups] if len(groups) > 1 else []
+            [[_steps(o, d) for o, d in zip(outputs, key[1])] for key, _ in groups] if len(groups) > 1 else []
         )
         for i, j in itertools.combinations_with_replacement(range(len(groups)), 2):
             (first, these), (second, those) = groups[i], groups[j]

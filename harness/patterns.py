@@ -66,7 +66,7 @@ class Palette:
         """The second op of a lap's first graphs: each op of the foremost roles in turn, from `turn` on."""
         roles = FOLLOWERS[op.role] if op.role else ()
         foremost: dict[Role, None] = dict.fromkeys(
-            role for role in roles if role == roles[0] or roles.count(role) > 1
+            role for role in roles if role in roles[:1] or roles.count(role) > 1
         )
         peers = [peer for role in foremost for peer in self._by_role[role]]
         lap, place = divmod(index, LAP)

@@ -1,7 +1,7 @@
 """Shrinks a failure, and finds by experiment which features of its input it needs."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -113,7 +113,7 @@ class Shrinker:
                 needed.add(feature)
         return needed
 
-    def _goes_on_without(self, features: set[str]) -> bool:
+    def _goes_on_without(self, features: Collection[str]) -> bool:
         case = self.failure.case
         variants = without(case, features, _VARIANTS if case.elements < 2000 else KINDS, self.rng)
         return self._adopt(self.prober.attempt(Sketch.of(self.failure).with_values(variants)))
