@@ -88,6 +88,16 @@ class Triage:
                 seen.finding = explanation.id
         for explanation in list(self.explanations):
             self._fold(explanation)
+            self._discount_luck(explanation)
+
+    def _discount_luck(self, steady: Explanation) -> None:
+        """Where the kernel uses stray memory any case may fail, so that is no sign of another fault."""
+        if steady.diagnosis is None or set(steady.needs) & LOOSE:
+            return
+        own = steady.diagnosis.failure.batch.program.dtype
+        for other in self.explanations:
+            if (other.ops, other.route, other.needs) == (steady.ops, steady.route, (UNSTABLE,)):
+                steady.dtypes -= other.presumed - {own}
 
     def _fold(self, narrow: Explanation) -> None:
         """A fault that plain values show now and then is shown more often by some other finite values."""
