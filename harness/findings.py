@@ -46,7 +46,8 @@ class Fault(Record):
     @property
     def flaky(self) -> bool:
         """Whether luck decides if its case fails."""
-        return FLAKY in self.cause or UNSTABLE in self.cause
+        broken_heap = PREVIOUS_CALL in self.cause and self.verdict in (Verdict.CRASH, Verdict.HANG)
+        return broken_heap or FLAKY in self.cause or UNSTABLE in self.cause
 
 
 class Finding(Fault):
