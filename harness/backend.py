@@ -37,6 +37,8 @@ class Engine(ABC):
     """Where the runner found the back end: `module:name` or `/path/file.py:name`."""
     declines_whole_programs = True
     """Whether a program that is unsupported on one input set is so on all."""
+    kept_programs = 64
+    """How many stay compiled, since experiments on a failure run one program many times."""
 
     def __init__(self, device: str, threads: int) -> None:
         self.device = device
@@ -45,6 +47,15 @@ class Engine(ABC):
     @abstractmethod
     def compile(self, program: Program, lowerings: Sequence[Lowering]) -> Executable:
         """Compile the program with one lowering per node."""
+
+    def compile_together(
+        self, programs: Sequence[tuple[Program, Sequence[Lowering]]]
+    ) -> Mapping[int, Executable]:
+        """For a back end that sets `together`: compile several at once, to the same code as one by one.
+
+        The result is by place. It leaves out any that fail, which are then compiled alone.
+        """
+        return {}
 
     @abstractmethod
     def script(self, program: Program, lowerings: Sequence[Lowering]) -> Source:
@@ -89,6 +100,8 @@ class Backend:
     """Programs per op and dtype, unless the run says otherwise."""
     rarer_examples: int | None = None
     """A smaller number for the `RARER` dtypes."""
+    together: int = 1
+    """The most programs that its engine's `compile_together` is given."""
     time_limit: float = 10
     """Seconds for compiling one program, or for running one case."""
 

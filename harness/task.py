@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 
 from .accuracy import Accuracy
 from .answer import Answer, Reply, Status
@@ -22,6 +23,8 @@ from .pace import Pace
 from .program import Batch, Case
 from .rows import Rows
 from .runner.client import Runner
+from .runner.lookahead import Lookahead
+from .runner.wire import Job
 from .sources import CaseSource, Item
 from .store import GRAPHS, Cell, LaneInfo, Outcome
 from .triage.explanations import Seen
@@ -33,6 +36,9 @@ from .worker import runner_for
 
 _MOST_HUNG_SECONDS = 25
 """A lane that has hung for this long in one task sits out the rest of it."""
+
+_WINDOW_BYTES = 2**24
+"""Groups are drawn ahead until their inputs take this much, so that compilers know what is coming."""
 
 
 @dataclass(frozen=True)
@@ -132,8 +138,10 @@ class _Work:
             with self._guard(work):
                 self._replay(work)
         with self._guard():
-            for group in self.task.source.groups():
-                self._run_group(group)
+            for window in self._windows():
+                lookaheads = [Lookahead(work.runner, _jobs(work, window)) for work in self.lanes]
+                while window:  # a group's references and answers go when it is done
+                    self._run_group(window.pop(0), lookaheads)
         for work in self.lanes:
             with self._guard(work):
                 findings += self._findings(work)
@@ -175,8 +183,19 @@ class _Work:
             if failures is not None and (recurred or (fails and not fault.flaky) or conclusive):
                 work.replayed[fault.id] = fails
 
-    def _run_group(self, group: Iterable[Item]) -> None:
-        """Each lane runs the whole group in turn, which keeps its process warm."""
+    def _windows(self) -> Iterator[list[list[_Trial]]]:
+        looks_ahead = any(work.share.lane.backend.together > 1 for work in self.lanes)
+        window: list[list[_Trial]] = []
+        size = 0
+        for group in self.task.source.groups():
+            window.append(self._trials(group))
+            size += sum(stack.nbytes for trial in window[-1] for stack in trial.item.batch.stacks)
+            if size > _WINDOW_BYTES or not looks_ahead:
+                yield window
+                window, size = [], 0
+        yield window
+
+    def _trials(self, group: Iterable[Item]) -> list[_Trial]:
         trials: list[_Trial] = []
         seen_cases: set[str] = set()
         for item in group:
@@ -187,12 +206,20 @@ class _Work:
             if fresh:
                 batch = item.batch if len(fresh) == item.batch.size else item.batch.select(fresh)
                 trials.append(_Trial(item._replace(batch=batch), dict.fromkeys(self.task.references)))
-        for work in self.lanes:
+        return trials
+
+    def _run_group(self, trials: Sequence[_Trial], lookaheads: Sequence[Lookahead]) -> None:
+        """A lane runs the whole group before any of it is judged, which keeps the CPU's caches warm."""
+        for work, lookahead in zip(self.lanes, lookaheads):
             before = len(work.failures)
+            replies: list[tuple[_Trial, tuple[str, ...], Reply]] = []
             for trial in trials:
                 if self._takes(work, trial.item):
                     with self._guard(work):
-                        self._run_trial(work, trial)
+                        replies += [(trial, *reply) for reply in _replies(work, trial, lookahead)]
+            for trial, route, reply in replies:
+                with self._guard(work):
+                    self._record(work, trial, route, reply)
             if any(seen.failure.verdict is Verdict.WRONG for _, seen in work.failures[before:]):
                 work.runner.renew()  # it may have written out of bounds, which the next dtype would pay for
         for trial in trials:
@@ -207,30 +234,6 @@ class _Work:
             self.notes += [note] * (note not in self.notes)
             return False
         return work.share.wants(item) and not work.problem and time.time() < self.task.draw_until
-
-    def _run_trial(self, work: LaneWork, trial: _Trial) -> None:
-        batch, lane = trial.item.batch, work.share.lane
-        program = batch.program
-        routes = lane.backend.routes(program)
-        if isinstance(routes, str):
-            # One program is enough to record why a cell is empty.
-            if len(program.nodes) == 1 and (cell := (program.op, program.dtype, ())) not in work.paces:
-                work.paces[cell] = Pace()
-                self._record(
-                    work,
-                    trial,
-                    (),
-                    Reply(math.nan, [Answer(Status.UNSUPPORTED, message=routes)] * batch.size),
-                )
-            return
-        for route in routes:
-            pace = work.paces.setdefault((program.op, program.dtype, route), Pace())
-            if not pace.refused:
-                reply = work.runner.run(batch, route, patience=pace.patience)
-                pace.note(program, reply.answers)
-                self._record(work, trial, route, reply)
-                trial.answers.setdefault(lane.label, reply.answers)
-                work.last = (batch, batch.size - 1)
 
     def _record(self, work: LaneWork, trial: _Trial, route: tuple[str, ...], reply: Reply) -> None:
         batch, lane, first_row = trial.item.batch, work.share.lane, len(self.rows)
@@ -251,6 +254,9 @@ class _Work:
                 failure = Failure(batch, index, route, judgements[index], reply.answers[index])
                 earlier = (batch, index - 1) if index else work.last
                 work.failures.append((row, Seen(failure, earlier, nodes=nodes)))
+        if route:
+            trial.answers.setdefault(lane.label, reply.answers)
+            work.last = (batch, batch.size - 1)
 
     def _findings(self, work: LaneWork) -> list[Finding]:
         work.triage.sort([seen for _, seen in work.failures])
@@ -275,6 +281,33 @@ class _Work:
             return {plain.name: Verdict.UNSUPPORTED}
         answers = runner_for(plain, self.task.cache).run(case.batch, routes[0]).answers
         return {plain.name: Expectation(case.batch).judge(answers)[0].verdict}
+
+
+def _jobs(work: LaneWork, window: Sequence[Sequence[_Trial]]) -> Iterator[Job]:
+    for trial in chain.from_iterable(window):
+        program = trial.item.batch.program
+        if work.share.wants(trial.item):
+            routes = work.share.lane.backend.routes(program)
+            yield from () if isinstance(routes, str) else (Job(program, route) for route in routes)
+
+
+def _replies(work: LaneWork, trial: _Trial, lookahead: Lookahead) -> Iterator[tuple[tuple[str, ...], Reply]]:
+    """The lane's reply by each of its routes; by no route, if it has none."""
+    batch, program = trial.item.batch, trial.item.batch.program
+    routes = work.share.lane.backend.routes(program)
+    if isinstance(routes, str):
+        # One program is enough to record why a cell is empty.
+        if len(program.nodes) == 1 and (cell := (program.op, program.dtype, ())) not in work.paces:
+            work.paces[cell] = Pace()
+            yield (), Reply(math.nan, [Answer(Status.UNSUPPORTED, message=routes)] * batch.size)
+        return
+    for route in routes:
+        pace = work.paces.setdefault((program.op, program.dtype, route), Pace())
+        if not pace.refused:
+            lookahead.before(Job(program, route))
+            reply = work.runner.run(batch, route, patience=pace.patience)
+            pace.note(program, reply.answers)
+            yield route, reply
 
 
 def _info(work: LaneWork) -> LaneInfo:

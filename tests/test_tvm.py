@@ -21,6 +21,7 @@ from opconform.harness.oracle import Expectation
 from opconform.harness.program import Buffer, Node
 from opconform.harness.registry import all_ops, op_named
 from opconform.harness.runner.client import Runner
+from opconform.harness.runner.wire import Job
 from opconform.harness.typecheck import build_case
 from opconform.harness.verdict import Verdict
 
@@ -141,6 +142,50 @@ def test_calls_and_branches_are_routes():
     add, where = one_op("add", MATRIX, MATRIX), one_op("where", array(True, "bool"), MATRIX, MATRIX)
     assert {name for (name,) in relax_ops.routes(add.program)} == {"default", "call_tir", "call_dps_packed"}
     assert {name for (name,) in relax_ops.routes(where.program)} == {"default", "if"}
+
+
+@needs_tvm
+@pytest.mark.parametrize("backend", ["tvm", "tvm-topi", "tvm-onnx"])
+def test_programs_compiled_together_answer_as_they_do_alone(runners, backend):
+    """Among them are some that do not compile, and an empty constant that fails only in its own module."""
+    runner = runners[backend]
+    drawn = [
+        batch
+        for op, dtype in (("add", "float32"), ("exp", "float16"), ("pow", "int32"), ("where", "int32"))
+        for batch in batches(op_named(op), dtype, seed=0, stop=3)
+    ]
+    drawn += [chain().batch, build_case({}, [node("full", "", "y", shape=(2, 0), fill_value=100)]).batch]
+    routes = [runner.lane.backend.routes(batch.program) for batch in drawn]
+    trials = [(b, route) for b, some in zip(drawn, routes) if not isinstance(some, str) for route in some]
+
+    def answers():
+        return [[answer[:2] for answer in runner.run(*trial).answers] for trial in trials]
+
+    runner.renew()
+    alone = answers()
+    runner.renew()
+    runner.prepare([Job(batch.program, route) for batch, route in trials])
+    assert answers() == alone
+
+
+COUNT_MODULES = """
+from opconform.adapters.tvm import relax_ops
+engine = relax_ops.engine("cpu", 1)
+print(json.dumps(list(engine.compile_together([(p, relax_ops.lowerings.named(p, r)) for p, r in payload]))))
+"""
+
+
+@needs_tvm
+def test_a_module_takes_all_programs_but_those_that_must_be_alone():
+    add, integers = one_op("add", MATRIX, MATRIX).program, array([2], "int32")
+    programs = [
+        (add, ("default",)),
+        (add, ("call_dps_packed",)),
+        (one_op("pow", integers, integers).program, ("default",)),
+        (add, ("call_tir",)),
+        (chain().program, ("default",) * 3),
+    ]
+    assert in_tvm(COUNT_MODULES, programs) == [0, 3, 4]
 
 
 RUN_SCRIPTS = """

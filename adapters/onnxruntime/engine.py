@@ -45,6 +45,7 @@ def to_array(value: ort.OrtValue) -> Array:
 
 class SessionEngine(Engine):
     level = "ORT_ENABLE_ALL"
+    kept_programs = 1  # the next session is made quickest in the memory that the last one has just left
 
     def __init__(self, device: str, threads: int) -> None:
         super().__init__(device, threads)
@@ -54,7 +55,7 @@ class SessionEngine(Engine):
             return
         try:
             self._facts |= self.provider.find()
-            self._trial = self._open_trial()
+            self._trial = self.open_trial()
         except CannotRun:
             raise
         except Exception as error:
@@ -62,7 +63,7 @@ class SessionEngine(Engine):
         if device == "cuda":
             self._facts["tf32"] = self._trial.get_provider_options()[self.provider.name]["use_tf32"]
 
-    def _open_trial(self) -> ort.InferenceSession:
+    def open_trial(self) -> ort.InferenceSession:
         """A provider can be listed and still fail to start. While a session lives, its device stays open."""
         vector = TensorType("float32", (1,))
         node = Node("negative", ("x",), {}, ("y",))

@@ -24,6 +24,7 @@ relax_ops = Backend(
     default=True,
     examples=3,
     rarer_examples=2,
+    together=16,
     time_limit=30,
 )
 

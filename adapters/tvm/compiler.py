@@ -20,13 +20,17 @@ def build(graph: Callable[..., list[Expr]], types: Mapping[str, tuple[str, tuple
     return builder.get()
 
 
-def compile_for(module: Any, target: Any) -> Any:
-    """The target's own pipeline fuses, and on a GPU it schedules; the default of `tvm.compile` does not fuse.
+def unchecked_arguments() -> Any:
+    """The wrapper that checks a kernel's arguments is half of what LLVM gets, and a third of the time.
 
-    The wrapper that checks a kernel's arguments is half of the code that LLVM gets, and a third of the time.
     The virtual machine checks the inputs anyway, and the kernels are the same without it.
     """
-    with tvm.transform.PassContext(config={"tirx.disable_assert": True}):
+    return tvm.transform.PassContext(config={"tirx.disable_assert": True})
+
+
+def compile_for(module: Any, target: Any) -> Any:
+    """The target's own pipeline fuses, and on a GPU it schedules; that of `tvm.compile` does not fuse."""
+    with unchecked_arguments():
         return tvm.compile(module, target, relax_pipeline=relax.get_default_pipeline(target))
 
 

@@ -1,7 +1,8 @@
 """Runs programs on TVM's virtual machine. Routes differ only in how they come by a Relax module."""
 
+import contextlib
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ...harness.backend import Engine, Executable
@@ -13,6 +14,7 @@ from ...harness.source import Source, array_literal, literal
 from .builder import emit
 from .compiler import build, compile_for, to_arrays
 from .framework import Expr, relax, tvm
+from .linking import linked, lowered
 from .refusals import is_refusal
 
 
@@ -36,8 +38,32 @@ class TvmEngine(Engine):
     def compile(self, program: Program, lowerings: Sequence[Lowering]) -> Executable:
         with self._target:  # a lowering may pick a TOPI op by it
             executable = compile_for(self.module(program, lowerings), self._target)
-        main = relax.VirtualMachine(executable, self._device)["main"]
+        return self._executable(relax.VirtualMachine(executable, self._device)["main"])
 
+    def compile_together(
+        self, programs: Sequence[tuple[Program, Sequence[Lowering]]]
+    ) -> Mapping[int, Executable]:
+        """Over half of what a small program costs is LLVM's set-up, which a module pays once."""
+        modules: dict[int, Any] = {}
+        with self._target:
+            for place, (program, lowerings) in enumerate(programs):
+                with contextlib.suppress(Exception):
+                    if (module := lowered(self.module(program, lowerings), self._target, place)) is not None:
+                        modules[place] = module
+            return self._linked(modules)
+
+    def _linked(self, modules: dict[int, Any]) -> dict[int, Executable]:
+        """A program that does not compile spoils its module, so the halves of that are tried."""
+        if len(modules) < 2:
+            return {}
+        try:
+            machine = relax.VirtualMachine(linked(modules.values(), self._target), self._device)
+        except Exception:
+            parts, middle = list(modules.items()), len(modules) // 2
+            return self._linked(dict(parts[:middle])) | self._linked(dict(parts[middle:]))
+        return {place: self._executable(machine[f"main_{place}"]) for place in modules}
+
+    def _executable(self, main: Callable[..., Any]) -> Executable:
         def feed(arrays: list[Array]) -> list[Any]:
             return [tvm.runtime.tensor(array, self._device) for array in arrays]
 
@@ -86,11 +112,11 @@ def quote_constant(array: Array, source: Source) -> str:
 
 
 def _emitting(function: Callable[..., Any]) -> Callable[..., list[Expr]]:
-    def lowered(*operands: Expr, **attrs: Any) -> list[Expr]:
+    def emitting(*operands: Expr, **attrs: Any) -> list[Expr]:
         result = function(*operands, **attrs)
         return [emit(expr) for expr in (result if isinstance(result, tuple | list) else [result])]
 
-    return lowered
+    return emitting
 
 
 class RelaxEngine(TvmEngine):

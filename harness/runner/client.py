@@ -23,7 +23,7 @@ from ..program import Batch, Case, Program
 from ..source import Source
 from ..targets import LIVE, import_path
 from .fork import ForkedZygote
-from .wire import COMPILING, Hello, Quote, Run, Setup, output_path, printed, progress_counter
+from .wire import COMPILING, Hello, Job, Prepare, Quote, Run, Setup, output_path, printed, progress_counter
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "TVM_NUM_THREADS")
 
@@ -52,6 +52,8 @@ class Runner:
         self.slowest = 0.0
         """Seconds that the slowest request took which was answered."""
         self.hung_seconds = 0.0
+        self.ended = 0
+        """The number of its processes that have come and gone."""
         self._scratch = tempfile.mkdtemp(prefix="opconform-")
         self._progress = progress_counter(self._scratch)
         self._connection: Connection | None = None
@@ -133,6 +135,7 @@ class Runner:
         if self._connection is None:
             return None
         connection, self._connection = self._connection, None
+        self.ended += 1
         self._ready.unregister(connection.fileno())
         with connection:
             self._control.send(None)
@@ -160,6 +163,15 @@ class Runner:
             self._zygote.kill()
         self._zygote.wait()
         shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def prepare(self, jobs: list[Job]) -> None:
+        """Compile programs that are about to run, if the back end gains by taking them at once."""
+        if len(jobs) > 1 and self.lane.backend.together > 1:
+            alone = self.time_limit, self.hung_seconds, self.slowest
+            with contextlib.suppress(Lost):  # the program to blame will do it again, alone
+                self.request(Prepare(jobs))
+            # What several take together says nothing of any one.
+            self.time_limit, self.hung_seconds, self.slowest = alone
 
     def run(self, batch: Batch, route: tuple[str, ...], *, patience: int = 3, brief: bool = False) -> Reply:
         """An answer for every case. A crash or hang is charged to the case that was running, and no other.

@@ -19,9 +19,21 @@ from ..program import Buffer, Program
 from ..source import Source
 from .blame import is_our_bug
 from .stopwatch import Stopwatch, confine
-from .wire import COMPILING, Hello, Quote, Round, Run, Setup, Time, output_path, printed, progress_counter
+from .wire import (
+    COMPILING,
+    Hello,
+    Job,
+    Prepare,
+    Quote,
+    Round,
+    Run,
+    Setup,
+    Time,
+    output_path,
+    printed,
+    progress_counter,
+)
 
-_KEPT_PROGRAMS = 64
 _BRIEF_SECONDS = 0.2
 _HAS_BFLOAT16 = find_spec("ml_dtypes") is not None
 
@@ -41,10 +53,14 @@ def serve(connection: Connection, backend: Backend, setup: Setup) -> None:
         connection.send(Hello(installed_version(backend) or "", engine.facts()))
     else:
         connection.send(Hello())
-    handlers = {Run: server.run, Quote: server.quote, Time: server.time}
+    handlers = {Run: server.run, Prepare: server.prepare, Quote: server.quote, Time: server.time}
     while True:
         request = connection.recv()
         connection.send(handlers[type(request)](request))
+
+
+def _lacks_bfloat16(program: Program) -> bool:
+    return not _HAS_BFLOAT16 and any(tensor.dtype == "bfloat16" for tensor in program.types.values())
 
 
 class Server:
@@ -56,14 +72,24 @@ class Server:
         self._output = os.open(output_path(scratch), os.O_WRONLY)
         self._libc = ctypes.CDLL(None)
         self._kept: dict[tuple[str, tuple[str, ...]], Executable] = {}
+        self._compile_shares: dict[tuple[str, tuple[str, ...]], float] = {}
         self._stopwatch: Stopwatch | None = None
+
+    def prepare(self, request: Prepare) -> None:
+        started, lowerings = perf_counter(), self.backend.lowerings
+        jobs = [job for job in request.jobs if job.key not in self._kept and not _lacks_bfloat16(job.program)]
+        made = self.engine.compile_together([(job.program, lowerings.named(*job)) for job in jobs])
+        for place, executable in made.items():
+            self._keep(jobs[place], executable)
+            self._compile_shares[jobs[place].key] = (perf_counter() - started) / len(jobs)
 
     def run(self, request: Run) -> Reply:
         self._forget_output()
         self.progress[0] = COMPILING
-        started = perf_counter()
+        job = Job(request.program, request.route)
+        started = perf_counter() - self._compile_shares.pop(job.key, 0)
         try:
-            executable = self._compiled(request.program, request.route)
+            executable = self._compiled(job)
         except BaseException as error:
             return Reply(perf_counter() - started, [self._failure(error)] * len(request.rows))
         compile_seconds = perf_counter() - started
@@ -87,7 +113,7 @@ class Server:
     def time(self, request: Time) -> Round | Answer:
         try:
             if (run := request.start) is not None:
-                feed, call, _ = self._compiled(run.program, run.route)
+                feed, call, _ = self._compiled(Job(run.program, run.route))
                 # A framework may borrow the arrays' memory, so they live as long as the call.
                 arrays = [stack.array()[0, ...].copy() for stack in run.stacks]
                 fed = feed(arrays)
@@ -99,20 +125,21 @@ class Server:
         except BaseException as error:
             return self._failure(error)
 
-    def _compiled(self, program: Program, route: tuple[str, ...]) -> Executable:
-        """Experiments on a failure run one program many times, so the latest are kept."""
-        key = (program.id, route)
-        executable = self._kept.pop(key, None)
+    def _compiled(self, job: Job) -> Executable:
+        executable = self._kept.pop(job.key, None)
         if executable is None:
-            if not _HAS_BFLOAT16 and any(tensor.dtype == "bfloat16" for tensor in program.types.values()):
+            if _lacks_bfloat16(job.program):
                 raise NotImplementedError(
                     "bfloat16 needs `pip install ml_dtypes` in this back end's environment"
                 )
-            executable = self.engine.compile(program, self.backend.lowerings.named(program, route))
-        self._kept[key] = executable
-        if len(self._kept) > _KEPT_PROGRAMS:
-            del self._kept[next(iter(self._kept))]
+            executable = self.engine.compile(job.program, self.backend.lowerings.named(*job))
+        self._keep(job, executable)
         return executable
+
+    def _keep(self, job: Job, executable: Executable) -> None:
+        self._kept[job.key] = executable
+        if len(self._kept) > self.engine.kept_programs:
+            del self._kept[next(iter(self._kept))]
 
     def _answer(self, executable: Executable, names: Sequence[str], inputs: list[Array]) -> Answer:
         copies = [array.copy() for array in inputs]

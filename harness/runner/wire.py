@@ -47,6 +47,23 @@ class Run(NamedTuple):
     """Skip the remaining rows if the first few prove slow."""
 
 
+class Job(NamedTuple):
+    """What one compilation makes ready to run."""
+
+    program: Program
+    route: tuple[str, ...]
+
+    @property
+    def key(self) -> tuple[str, tuple[str, ...]]:
+        return self.program.id, self.route
+
+
+class Prepare(NamedTuple):
+    """Compile these at once, for the `Run`s that follow. Any that fail are left to those."""
+
+    jobs: list[Job]
+
+
 class Quote(NamedTuple):
     """Write the program as a script. The reply is a `Source`, or the traceback of our own failure."""
 

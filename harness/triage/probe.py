@@ -1,8 +1,9 @@
 """Runs experiments on a failure: does this other case still fail, and in the same way?"""
 
+import contextlib
 import re
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,6 +19,7 @@ from ..oracle import Expectation, Judgement
 from ..program import Batch, Case, Node, Program
 from ..registry import op_named
 from ..runner.client import Runner
+from ..runner.wire import Job
 from ..typecheck import build_case
 from ..verdict import FAILURES, RANK, Verdict
 
@@ -163,6 +165,14 @@ class Prober:
             self.bugs.append(f"{traceback.format_exc()}while shrinking to {list(sketch.nodes)}")
             return None
         return self.failures(batch, sketch.route, expectation)
+
+    def prepare(self, sketches: Iterable[Sketch]) -> None:
+        """Say that all of these are about to be attempted."""
+        backend, jobs = self.runner.lane.backend, []
+        for sketch in sketches if backend.together > 1 else ():
+            with contextlib.suppress(InvalidProgram):
+                jobs.append(Job(sketch.batch().program, sketch.route))
+        self.runner.prepare([job for job in jobs if backend.serves(*job)])
 
     def again(self, sketch: Sketch, like: Failure) -> Failure | None:
         """The first of the sketch's cases that fails as `like` does."""

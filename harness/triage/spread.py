@@ -13,6 +13,8 @@ def affected_dtypes(prober: Prober, failure: Failure, dtypes: list[str]) -> set[
     """The dtypes in which the same case fails the same way."""
     program = failure.batch.program
     sketches = {dtype: _retyped(failure, dtype) for dtype in dtypes if dtype != program.dtype}
+    if failure.answer.outputs:  # other failures would spoil a shared compilation, or end its process
+        prober.prepare(filter(None, sketches.values()))
     return {program.dtype} | {
         dtype for dtype, sketch in sketches.items() if sketch and prober.again(sketch, failure)
     }
