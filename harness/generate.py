@@ -61,7 +61,8 @@ def draw_choices(count: int, *key: object) -> list[bytes]:
     return [choices for _, _, choices in choices_between(0, count, *key)]
 
 
-def _draw_lap(*key: object) -> list[bytes]:
+@lru_cache(maxsize=256)
+def _draw_lap(*key: object) -> Sequence[bytes]:
     drawn: list[bytes] = []
 
     @seeded(repr(key))
@@ -149,8 +150,7 @@ def batches(op: Op, dtype: str, seed: int, start: int = 0, stop: int = LAP) -> I
     """Programs `start` to `stop` of the sequence that the seed gives for an op and dtype."""
     # The edge programs are the same under every seed, which decides only their values. A back end that is too
     # slow for any others then finds the same faults in each run, and a baseline holds.
-    edges = choices_between(start, min(stop, len(_EDGES)), op.name, dtype)
-    for lap, index, choices in chain(
-        edges, choices_between(max(start, len(_EDGES)), stop, seed, op.name, dtype)
-    ):
+    # All ops read the same choices, each in its own way, so that Hypothesis is asked once and not per op.
+    edges = choices_between(start, min(stop, len(_EDGES)), dtype)
+    for lap, index, choices in chain(edges, choices_between(max(start, len(_EDGES)), stop, seed, dtype)):
         yield one_op_batch(op, dtype, plan_for(op, dtype, index), choices, filler_for(seed, lap))
