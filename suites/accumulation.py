@@ -44,7 +44,12 @@ def _prod(x: Allowed, *, axis: Axes, keepdims: bool) -> Allowed:
     flushed = np.where(underflows, np.minimum(reach, 2 * form.tiny * greatest), 0)
     result = rounded(value, x.dtype, carried=reach - product(size) + growth * reach + flushed)
     result.slack = finite_abs(value) * np.expm1(count * form.roundoff)
-    return result.unchecked(~(greatest * (1 + growth) <= form.max) | (underflows & np.isinf(value)))
+    # A factor that may be zero, or of either sign, makes NaN or either infinity of an infinite one.
+    signless = np.any((error > 0) & (size <= error), axis, keepdims=keepdims)
+    doubtful = (underflows & np.isinf(value)) | (
+        signless & np.any(np.isinf(x.value), axis, keepdims=keepdims)
+    )
+    return result.unchecked(~(greatest * (1 + growth) <= form.max) | doubtful)
 
 
 def _multipliable(x: TensorType, *, axis: Axes, **_: object) -> list[Domain]:

@@ -22,6 +22,10 @@ def require_indices(tensor: TensorType, name: str) -> None:
     require(tensor.dtype in INDEX_DTYPES, f"{name} must be int32 or int64, but is {tensor.dtype}")
 
 
+def require_addressable(indices: TensorType, *extents: int) -> None:
+    require(all(extents) or not indices.size, "an index cannot point into an empty axis")
+
+
 def require_within(positions: Array, low: int | Array, high: int | Array) -> None:
     """From `low` up to, but not including, `high`."""
     if not np.all((positions >= low) & (positions < high)):

@@ -186,7 +186,8 @@ remainder = elementwise(
 def _pow(x: Allowed, y: Allowed) -> Allowed:
     if x.dtype in FLOATS:
         # Not `np.power`, which takes a square root for a lone exponent of 0.5, and so gives NaN at -inf.
-        result = through(np.float_power, x, y, ulps=POW_ULPS, turns=[0])
+        # 1 is a turn because its power is 1 even where the exponent is NaN.
+        result = through(np.float_power, x, y, ulps=POW_ULPS, turns=[0, 1])
         # A negative base has a real power only at whole exponents, which end points cannot tell.
         # The sign of a power of -0 hangs on them too.
         result = result.unchecked(np.signbit(x.value - x.error) & (y.error > 0))

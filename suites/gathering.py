@@ -13,7 +13,14 @@ from ..harness.dtypes import Array
 from ..harness.errors import require
 from ..harness.op import Attr, Call, Op, call
 from ..harness.program import DYNAMIC, Shape, TensorType
-from .addressing import INDEX_DTYPES, draw_indices, require_indices, require_within, wrapped
+from .addressing import (
+    INDEX_DTYPES,
+    draw_indices,
+    require_addressable,
+    require_indices,
+    require_within,
+    wrapped,
+)
 from .movement import LARGEST_DRAWN, movement, require_not_negative, spliced
 from .signatures import Ints, axis_in, broadcast_shape
 
@@ -31,7 +38,7 @@ def _positions(extent: int) -> Domain:
 
 def _require_pickable(indices: TensorType, extent: int) -> None:
     require_indices(indices, "indices")
-    require(extent or not indices.size, "cannot pick from an empty axis")
+    require_addressable(indices, extent)
 
 
 def _checked(indices: Allowed, extent: int) -> Array:

@@ -17,6 +17,7 @@ from .addressing import (
     coordinates_in,
     dealt,
     draw_indices,
+    require_addressable,
     require_indices,
     require_within,
     targets_along,
@@ -136,6 +137,7 @@ def _infer_scatter_nd(
         indices.rank and 1 <= indices.shape[-1] <= x.rank,
         f"the last axis of indices must hold from 1 to {x.rank} coordinates, but indices is {indices}",
     )
+    require_addressable(indices, *x.shape[: indices.shape[-1]])
     expected = x.shaped(indices.shape[:-1] + x.shape[indices.shape[-1] :])
     require(updates == expected, f"updates must be {expected}, but is {updates}")
     _require_reducible(x, reduction)

@@ -10,7 +10,7 @@ from ..harness.dtypes import FLOATS, float_format, integer_range
 from ..harness.errors import require
 from ..harness.op import Attr, Call, Op, call
 from ..harness.program import TensorType
-from .addressing import INDEX_DTYPES, require_indices, require_within
+from .addressing import INDEX_DTYPES, require_addressable, require_indices, require_within
 from .combining import replaced
 
 
@@ -27,6 +27,7 @@ def _infer_no_repeat_ngram(state: TensorType, log_probs: TensorType, *, ngram_si
         state.rank == log_probs.rank == 3 and state.shape[:2] == log_probs.shape[:2],
         f"needs (batch, beams, length) and (batch, beams, vocabulary), but got {state} and {log_probs}",
     )
+    require_addressable(state, log_probs.shape[2])
     require(1 <= ngram_size <= state.shape[2], f"ngram_size must be from 1 to the length, {state.shape[2]}")
     return log_probs
 
