@@ -8,7 +8,7 @@ import numpy as np
 
 from ..harness.allowed import Allowed, summed
 from ..harness.domains import Domain, chained, finite
-from ..harness.draw import Draw
+from ..harness.draw import Draw, ShapeClass
 from ..harness.dtypes import FLOATS, Array
 from ..harness.errors import require
 from ..harness.op import Attr, Call, Op, call
@@ -69,9 +69,15 @@ def _require_bias(bias: TensorType | None, filters: int) -> None:
     require(bias is None or bias.shape == (filters,), f"bias must have the shape [{filters}]")
 
 
+_DEPTHWISE_SLIDES = (Slide(3, 1, 1, 1, 1), Slide(3, 2, 1, 1, 1), Slide(5, 1, 1, 2, 2))
+"""Those of mobile networks. They have kernels of their own, which chance would seldom reach."""
+
+
 def _draw_conv2d(d: Draw) -> Call:
     x = draw_images(d)
     slides, groups = draw_slides(d, x.shape[2:]), _draw_groups(d, x.shape[1])
+    if d.plan.shapes is ShapeClass.HIGH_RANK and d.plan.turn % 2 == 0:
+        slides, groups = [d.plan.pick(_DEPTHWISE_SLIDES, every=2)] * 2, x.shape[1]
     attrs = attrs_of(slides)
     kernel = attrs.pop("kernel_size")
     products = math.prod((*x.shape[:2], *kernel, *window_counts(x.shape, slides)))
