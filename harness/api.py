@@ -63,7 +63,10 @@ def check(
         if unmet or not (lanes or specs):
             raise CannotRun("\n".join(unmet) or "no framework is installed")
         trials = [reference_trial(lane, expectation) for lane in named if specs and not lane.backend.engine]
-        trials += try_case(example.case, expectation, lanes)
+        tried, stalled = try_case(example.case, expectation, lanes)
+        if stalled and (specs or devices or not tried):
+            raise CannotRun("\n".join(f"{lane.label}: {reason}" for lane, reason in stalled.items()))
+        trials += tried
     for trial in trials:
         if trial.answer.status is Status.BUG:
             raise CannotRun(f"this is a bug in opconform.\n{trial.answer.message}")

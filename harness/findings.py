@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from .dtypes import DTYPES
 from .files import Record
+from .lanes import lane_label
 from .program import content_id
 from .verdict import RANK, Verdict
 
@@ -37,7 +38,7 @@ class Fault(Record):
 
     @property
     def label(self) -> str:
-        return self.backend if self.device == "cpu" else f"{self.backend}/{self.device}"
+        return lane_label(self.backend, self.device)
 
     @property
     def op(self) -> str:

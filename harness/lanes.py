@@ -12,7 +12,11 @@ from .backend import DEVICES, Backend
 from .errors import BadInput, CannotRun
 from .lowering import Lowerings
 from .registry import extensions, is_ours, suggestion
-from .targets import LIVE, lasting, load_backend
+from .targets import LIVE, file_version, lasting, load_backend
+
+
+def lane_label(backend: str, device: str) -> str:
+    return backend if device == "cpu" else f"{backend}/{device}"
 
 
 class Lane(NamedTuple):
@@ -31,11 +35,11 @@ class Lane(NamedTuple):
     @property
     def version_here(self) -> str:
         """Its framework's version, as far as that is known without starting a runner."""
-        return "" if self.python else installed_version(self.backend) or ""
+        return "" if self.python else version_of(self.backend, self.target)
 
     @property
     def label(self) -> str:
-        return self.name if self.device == "cpu" else f"{self.name}/{self.device}"
+        return lane_label(self.name, self.device)
 
     @property
     def spec(self) -> str:
@@ -140,6 +144,11 @@ def installed_version(backend: Backend) -> str | None:
     except metadata.PackageNotFoundError:
         return None
     return versions[0] if versions else ""
+
+
+def version_of(backend: Backend, target: str) -> str:
+    """Kernels that belong to no package go by their file's content."""
+    return installed_version(backend) or file_version(target)
 
 
 def _version(distribution: str) -> str:

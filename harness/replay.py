@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from .answer import Answer, Status
+from .errors import CannotRun
 from .lanes import Lane
 from .lowering import DEFAULT
 from .oracle import Expectation, Judgement
@@ -21,13 +22,23 @@ class Trial(NamedTuple):
 
 def try_case(
     case: Case, expectation: Expectation, lanes: Sequence[Lane], lowering: str | None = None
-) -> list[Trial]:
-    """The case on each lane, through each of its lowerings, or through the named one where a lane has it."""
+) -> tuple[list[Trial], dict[Lane, str]]:
+    """The case on each lane, through each of its lowerings, or through the named one where a lane has it.
+
+    Also returns the lanes that did not start, each with the reason.
+    """
+    trials: list[Trial] = []
+    stalled: dict[Lane, str] = {}
     with ExitStack() as stack:
         # All are made first, so that the frameworks are imported side by side.
-        runners = [stack.enter_context(Runner(lane)) for lane in lanes]
-        answers = [(runner.lane, *found) for runner in runners for found in _answers(runner, case, lowering)]
-    return [Trial(lane, name, answer, expectation.judge([answer])[0]) for lane, name, answer in answers]
+        for runner in [stack.enter_context(Runner(lane)) for lane in lanes]:
+            try:
+                answers = _answers(runner, case, lowering)
+            except CannotRun as error:
+                stalled[runner.lane] = str(error)
+            else:
+                trials += [Trial(runner.lane, name, a, expectation.judge([a])[0]) for name, a in answers]
+    return trials, stalled
 
 
 def reference_trial(lane: Lane, expectation: Expectation) -> Trial:

@@ -14,7 +14,7 @@ from pydantic import Field
 from .errors import BadInput
 from .files import FORMAT, Format, Record, read_json, validated, write_atomically, write_json
 from .findings import Finding
-from .lanes import Lane
+from .lanes import Lane, lane_label
 from .machine import Machine
 from .model_info import ModelInfo
 from .request import Request
@@ -42,7 +42,7 @@ class LaneInfo(Record):
 
     @property
     def label(self) -> str:
-        return self.name if self.device == "cpu" else f"{self.name}/{self.device}"
+        return lane_label(self.name, self.device)
 
 
 class Cell(NamedTuple):

@@ -10,6 +10,7 @@ from types import ModuleType
 
 from .backend import Backend
 from .errors import BadInput
+from .program import content_id
 
 LIVE = "<object>:"
 """Begins the target of an object that only this process and its forks can reach."""
@@ -43,6 +44,12 @@ def load_backend(target: str) -> Backend:
         found = [key for key, value in vars(_modules[place]).items() if isinstance(value, Backend)]
         raise BadInput(f"{place} has no back end called {name!r}. It has: {', '.join(found) or 'none'}.")
     return backend
+
+
+def file_version(target: str) -> str:
+    """A digest of the file that a back end has been loaded from; empty for a module or an object."""
+    text = _texts.get(target.rpartition(":")[0])
+    return "" if text is None else f"file-{content_id(text)[:8]}"
 
 
 def _read(place: str) -> ModuleType:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..harness.findings import Finding
+from ..harness.lanes import lane_label
 from . import speed_sheets, tables
 from .history import events
 from .report import Comparison, Report
 from .runs import Run
 from .speed import Bench
-from .text import MARKS, counted, duration, lane_label, percent, visible, warnings
+from .text import MARKS, counted, duration, percent, visible, warnings
 
 _MOST_ROWS = 1000
 """GitHub drops a job summary of over 1 MiB."""

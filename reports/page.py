@@ -14,6 +14,7 @@ from markupsafe import Markup
 
 from ..harness.dtypes import DTYPES
 from ..harness.findings import Finding
+from ..harness.lanes import lane_label
 from . import plots, speed_sheets, tables, text
 from .history import events
 from .report import Report
@@ -89,7 +90,7 @@ def _environment() -> Environment:
         "MEANINGS": MEANINGS,
         "case_lines": text.case_lines,
         "events": events,
-        "lane_label": text.lane_label,
+        "lane_label": lane_label,
         "percent": text.percent,
         "sheets": speed_sheets,
         "side_by_side": _side_by_side,
@@ -114,7 +115,7 @@ def _untested(cells: pd.DataFrame) -> dict[str, dict[str, list[str]]]:
     found: dict[str, dict[str, list[str]]] = {}
     empty = cells[cells["verdict"] == tables.UNTESTED]
     for op, dtype, backend, device in zip(*(empty[name].tolist() for name in tables.CELL)):
-        found.setdefault(text.lane_label(backend, device), {}).setdefault(op, []).append(dtype)
+        found.setdefault(lane_label(backend, device), {}).setdefault(op, []).append(dtype)
     return found
 
 
@@ -131,7 +132,7 @@ def _data(run: Run, cells: pd.DataFrame) -> dict[str, Any]:
         "ops": sorted((run.family(op), op) for op in ops),
         "dtypes": [dtype for dtype in DTYPES if dtype in dtypes],
         "lanes": [
-            {"label": text.lane_label(*lane), "backend": lane[0], "device": lane[1]}
+            {"label": lane_label(*lane), "backend": lane[0], "device": lane[1]}
             | {"version": run.info.versions.get(lane[0], "")}
             for lane in sorted(lanes)
         ],

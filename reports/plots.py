@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..harness.lanes import lane_label
 from . import tables
 from .runs import Run
-from .text import lane_label
 
 Plot = dict[str, Any]
 

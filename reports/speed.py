@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..harness.bench.records import BenchDirectory
 from ..harness.dtypes import FLOATS, bits
-from .text import lane_label
+from ..harness.lanes import lane_label
 
 WORKLOAD = ["op", "dtype", "shapes", "attrs"]
 LANE = ["backend", "device"]

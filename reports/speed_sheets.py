@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from ..harness.lanes import lane_label
 from . import speed
 from .plots import Plot, ratio_plot
 from .speed import Bench
-from .text import MARKS, counted, duration, lane_label
+from .text import MARKS, counted, duration
 
 _NONE = "\N{EN DASH}"
 

@@ -32,10 +32,6 @@ def visible(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def lane_label(backend: str, device: str) -> str:
-    return backend if device == "cpu" else f"{backend}/{device}"
-
-
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 

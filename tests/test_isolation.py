@@ -1,5 +1,6 @@
 """A back end that dies, hangs or eats memory costs one case, and a run leaves nothing behind."""
 
+import json
 import os
 import signal
 import subprocess
@@ -125,3 +126,24 @@ def test_a_full_disk_ends_the_run_with_a_message_and_it_resumes(tmp_path):
     assert results(tmp_path / "run").empty
     opconform("run", "--resume", "run", cwd=tmp_path, status=0)
     assert set(results(tmp_path / "run").op) == {"abs", "add"}
+
+
+def test_a_run_does_not_resume_on_edited_kernels(tmp_path):
+    backend = kernels(tmp_path, "def negative(x):\n    return -x")
+    opconform("run", *backend, "--examples", 1, "--out", "run", cwd=tmp_path, status=0)
+    kernels(tmp_path, "def negative(x):\n    return x")
+    assert "began with mine file-" in opconform("run", "--resume", "run", cwd=tmp_path, status=2).stderr
+
+
+def test_repro_goes_on_without_a_default_framework_that_does_not_start(tmp_path):
+    pytest.importorskip("onnxruntime")
+    for module in ("torch", "mindspore", "tvm", "MNN"):
+        (tmp_path / f"{module}.py").write_text("raise ImportError('a broken build')")
+    case = {
+        "inputs": {"x": {"dtype": "float32", "data": [1]}},
+        "nodes": [{"op": "abs", "args": ["x"], "out": ["y"]}],
+    }
+    (tmp_path / "case.json").write_text(json.dumps(case))
+    said = opconform("repro", "case.json", cwd=tmp_path, status=0).stdout
+    assert "onnxruntime: pass" in said and "torch is unavailable" in said
+    opconform("repro", "case.json", "--backend", "torch", cwd=tmp_path, status=3)

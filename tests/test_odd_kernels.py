@@ -18,7 +18,7 @@ def trial_of(negative, times=1):
     nodes = [Node("negative", (f"x{i}",), {}, (f"x{i + 1}",)) for i in range(times)]
     case = build_case({"x0": np.float32([[1, 2], [3, 4]])}, nodes)
     with enrolled(Backend.from_functions("mine", {"negative": negative})) as spec:
-        [trial] = try_case(case, Expectation(case.batch), [lane_named(spec)])
+        [trial], _ = try_case(case, Expectation(case.batch), [lane_named(spec)])
     return trial
 
 

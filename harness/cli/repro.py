@@ -52,7 +52,10 @@ def repro_command(
     lanes, unavailable, unmet = place(
         [lane for lane in named if lane.backend.engine], devices, by_name=bool(backends)
     )
-    trials = try_case(case, expectation, lanes, lowering)
+    trials, stalled = try_case(case, expectation, lanes, lowering)
+    unavailable |= stalled
+    if backends or devices:
+        unmet += [f"{lane.label}: {reason}" for lane, reason in stalled.items()]
     if as_json:
         asked = [reference_trial(lane, expectation) for lane in named if backends and not lane.backend.engine]
         print(json.dumps([_record(trial) for trial in [*asked, *trials]], indent=2, default=str))

@@ -13,7 +13,7 @@ from ..answer import Answer, Reply, Status
 from ..backend import Backend, Engine, Executable
 from ..dtypes import Array
 from ..errors import CannotRun
-from ..lanes import installed_version
+from ..lanes import version_of
 from ..memory import keep_freed_memory
 from ..program import Buffer, Program
 from ..source import Source
@@ -50,7 +50,7 @@ def serve(connection: Connection, backend: Backend, setup: Setup) -> None:
         keep_freed_memory()
     server = Server(backend, engine, setup.scratch)
     if connection.recv():
-        connection.send(Hello(installed_version(backend) or "", engine.facts()))
+        connection.send(Hello(version_of(backend, setup.target), engine.facts()))
     else:
         connection.send(Hello())
     handlers = {Run: server.run, Prepare: server.prepare, Quote: server.quote, Time: server.time}
