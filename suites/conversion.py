@@ -23,8 +23,8 @@ def _nearest(value: Array, dtype: str) -> Array:
 def _to_float(x: Allowed, dtype: str) -> Allowed:
     """Correctly rounded, or for half precision by way of float32, as hardware converts.
 
-    The set reaches from the rounded value to the unrounded one, which a fused kernel may keep. At a tie that
-    leaves out the odd neighbour.
+    The set reaches from the rounded value to the unrounded and the float32 one, which a fused kernel may
+    keep. At a tie that leaves out the odd neighbour.
     """
     form = float_format(dtype)
     value = x.value if x.dtype in FLOATS else x.value.astype(np.longdouble)
@@ -34,7 +34,13 @@ def _to_float(x: Allowed, dtype: str) -> Allowed:
     nearest = _nearest(value, dtype)
     radius = distance(nearest, value)
     if form.precision < 24:
-        radius = np.maximum(radius, distance(nearest, _nearest(_nearest(value, "float32"), dtype)))
+        single = _nearest(value, "float32")
+        radius = np.maximum.reduce(
+            [radius, *(distance(nearest, y) for y in (single, _nearest(single, dtype)))]
+        )
+    # What overflows must stay finite in the wider type, or it would pass for an exact infinity.
+    widest = np.finfo(form.wide).max
+    nearest = np.where(np.isfinite(value), np.clip(nearest, -widest, widest), nearest)
     return where_exact(Allowed(dtype, np.asarray(nearest, form.wide), np.asarray(radius, form.wide)), x)
 
 

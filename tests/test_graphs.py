@@ -240,3 +240,13 @@ def test_an_op_that_fails_alone_keeps_its_finding(tmp_path):
     done = run_script(tmp_path / "4" / "findings" / lone_output / "repro.py")
     assert done.returncode == 1
     assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("x", [np.finfo(np.float64).max, 1.01465506, -1e39, 1e-50])
+@pytest.mark.parametrize("middle", ["float32", "float16", "bfloat16"])
+def test_a_fused_pair_of_casts_may_keep_any_wider_value(x, middle):
+    x = array([x], "float64")
+    case = chain({"x": x}, ("astype", "x", {"dtype": middle}), ("astype", "t0", {"dtype": "float64"}))
+    with np.errstate(over="ignore"):
+        for kept in (x, x.astype(np.float32), array(x, middle)):
+            assert verdict(case, kept.astype(np.float64)) in ("pass", "unchecked")
