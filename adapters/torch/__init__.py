@@ -5,7 +5,7 @@ from dataclasses import replace
 from ...harness.backend import Backend
 from .. import collect
 from . import lowerings
-from .compiled import COMPILER_MODULES, InductorEngine
+from .compiled import InductorEngine
 from .engine import EagerEngine
 
 table = collect(lowerings.__name__, lowerings.__path__)
@@ -28,7 +28,7 @@ compiled = replace(
     name="torch-compile",
     summary="PyTorch, compiled by Inductor",
     engine=InductorEngine,
-    modules=("torch", *COMPILER_MODULES),
+    modules=("torch", f"{__name__}.preload"),
     # Without a pool of compile workers, which would cost seconds to start in every runner.
     environment={"TORCHINDUCTOR_COMPILE_THREADS": "1"},
     default=False,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import importlib
-import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,15 +15,6 @@ from ...harness.program import Program
 from .engine import EagerEngine, Model
 from .framework import torch
 from .model import model_source
-
-COMPILER_MODULES = (
-    "torch._dynamo",
-    "torch._inductor.compile_fx",
-    "torch._inductor.codegen.cpp",
-    "torch._inductor.codegen.cpp_wrapper_cpu",
-    "torch._inductor.codegen.cuda_combined_scheduling",
-)
-"""What the first compilation would import."""
 
 
 class _Compiled(Exception):
@@ -52,11 +42,6 @@ class _Witness:
 
 class InductorEngine(EagerEngine):
     entry = "torch.compile(model, fullgraph=True, dynamic=False)"
-
-    def __init__(self, device: str, threads: int) -> None:
-        super().__init__(device, threads)
-        if shared := os.environ.get("XDG_CACHE_HOME"):
-            _keep_cache_in(os.path.join(shared, "inductor"))
 
     def model(self, program: Program, lowerings: Sequence[Lowering]) -> Model:
         witness = _Witness()
@@ -92,14 +77,6 @@ class InductorEngine(EagerEngine):
             return False  # whatever its wording, since eager PyTorch ran the program
         untraceable = dynamo.Unsupported | dynamo.UserError | dynamo.UncapturedHigherOrderOpError
         return isinstance(error, untraceable) or super().declines(error, message)
-
-
-def _keep_cache_in(folder: str) -> None:
-    os.environ["TORCHINDUCTOR_CACHE_DIR"] = folder
-    # Precompiled headers, the dearest part of a cold start, follow no setting.
-    headers = os.path.join(folder, "precompiled_headers")
-    codecache = importlib.import_module("torch._inductor.codecache")
-    vars(codecache).update(_HEADER_DIR=headers, _HEADER_LOCK_DIR=os.path.join(headers, "locks"))
 
 
 def _traceable(program: Program, lowerings: Sequence[Lowering]) -> Callable[..., Any]:
