@@ -37,6 +37,8 @@ class Engine(ABC):
     """Where the runner found the back end: `module:name` or `/path/file.py:name`."""
     declines_whole_programs = True
     """Whether a program that is unsupported on one input set is so on all."""
+    slow_to_raise = False
+    """An error takes seconds, so like a crash it ends an experiment, or a program that has not yet run."""
     kept_programs = 64
     """How many stay compiled, since experiments on a failure run one program many times."""
 

@@ -135,9 +135,11 @@ def test_a_fill_value_arrives_unchanged_or_is_declined(runner, dtype, value):
 
 def test_an_error_in_a_graph_costs_one_case(escaping):
     program = one_op("take", array([1, 2]), array([0], "int32")).program
-    batch = Batch(program, (np.ones((2, 2), "float32"), array([[5], [0]], "int32")), 2)
+    batch = Batch(program, (np.ones((3, 2), "float32"), array([[0], [5], [0]], "int32")), 3)
     statuses = [answer.status for answer in escaping.run(batch, ("default",)).answers]
-    assert statuses == [Status.RAISED, Status.RETURNED]
+    assert statuses == [Status.RETURNED, Status.RAISED, Status.RETURNED]
+    statuses = [answer.status for answer in escaping.run(batch.select([1, 1, 1]), ("default",)).answers]
+    assert statuses == [Status.RAISED, Status.SKIPPED, Status.SKIPPED]  # each would take 3 s
 
 
 @pytest.mark.skipif("cuda" in hardware(), reason="this machine has a GPU")

@@ -91,6 +91,8 @@ class _Graph:
 
 
 class GraphEngine(PynativeEngine):
+    slow_to_raise = True  # after a kernel's error, the graph's scheduler waits 3 s for its other actors
+
     def _runnable(
         self, program: Program, lowerings: Sequence[Lowering], constants: dict[str, Tensor]
     ) -> Callable[..., Sequence[Tensor]]:

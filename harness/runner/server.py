@@ -101,14 +101,16 @@ class Server:
             if answers[-1].status is Status.UNSUPPORTED and self.engine.declines_whole_programs:
                 answers += answers[-1:] * (len(request.rows) - len(answers))
                 break
-            # The first call may compile, so it does not count.
-            if (
-                request.brief
-                and sum(answer.seconds for answer in answers[1:] if answer.outputs) > _BRIEF_SECONDS
-            ):
+            if self._too_slow(answers, request):
                 answers += [Answer(Status.SKIPPED)] * (len(request.rows) - len(answers))
                 break
         return Reply(compile_seconds, answers)
+
+    def _too_slow(self, answers: Sequence[Answer], request: Run) -> bool:
+        if self.engine.slow_to_raise and answers[-1].status is Status.RAISED:
+            return request.brief or not any(answer.outputs for answer in answers)
+        # The first call may compile, so it does not count.
+        return request.brief and sum(a.seconds for a in answers[1:] if a.outputs) > _BRIEF_SECONDS
 
     def time(self, request: Time) -> Round | Answer:
         try:
