@@ -65,7 +65,7 @@ def main() -> int:
             good &= not flagged and checked >= LEAST_CHECKED
             findings = run(list(fusions.FAULTS), wrong, dtypes=("float32", "int32", "bool"), **settings)
             for name, ops in fusions.FAULTS.items():
-                chains = sorted({tuple(f.ops) for f in findings if f.backend == name}, key=len)
+                chains = sorted(sorted({tuple(f.ops) for f in findings if f.backend == name}), key=len)
                 good &= bool(chains) and all(len(chain) > 1 and set(ops) <= set(chain) for chain in chains)
                 print(f"  {name}: {len(chains)} chains", *("+".join(chain) for chain in chains[:3]))
     return 0 if good else 1

@@ -3,6 +3,7 @@
 import multiprocessing
 import multiprocessing.util
 import os
+import shutil
 import signal
 import threading
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
 from .memory import freeze_imports, keep_freed_memory
+from .worker import cache_folders
 
 T = TypeVar("T")
 
@@ -53,7 +55,11 @@ def _serve_the_coordinator() -> None:
 
 def _leave(*_: object) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    coordinator, folders = multiprocessing.parent_process(), cache_folders()
     multiprocessing.util._exit_function()  # pyright: ignore[reportAttributeAccessIssue]
+    if coordinator is not None and not coordinator.is_alive():
+        for folder in folders:  # it was killed before it could remove them
+            shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)
 
 

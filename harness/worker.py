@@ -40,6 +40,10 @@ def _prepare() -> None:
     multiprocessing.util.Finalize(None, close_runners, exitpriority=1)
 
 
+def cache_folders() -> set[str]:
+    return {run for run, _, _ in _runners if run is not None}
+
+
 def close_runners(run: str | None = None) -> None:
     """Close those of one run, or all."""
     for key in [key for key in _runners if run in (None, key[0])]:

@@ -5,10 +5,11 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ..harness.findings import Finding
+from ..harness.lanes import lane_label
 from . import tables
 from .report import Report
 from .runs import Run
-from .text import case_lines, lane_label, visible
+from .text import case_lines, visible
 
 
 def junit(report: Report) -> str:

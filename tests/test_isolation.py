@@ -102,6 +102,7 @@ def test_an_interrupted_run_opens_and_resumes(tmp_path, ending):
         process.send_signal(ending)
     assert process.returncode == (-9 if ending is signal.SIGKILL else 130)
     wait_until(lambda: not marked_processes(str(tmp_path)))
+    assert not list((tmp_path / "temp").iterdir())
     assert set(results(run).op) == {"abs"}
     assert (
         "partial" in opconform("report", "run", "--format", "markdown", cwd=tmp_path, status=0).stdout.lower()

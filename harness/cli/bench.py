@@ -7,11 +7,12 @@ from typing import Any
 from ...reports import speed_sheets
 from ...reports.page import bench_html
 from ...reports.speed import Bench
-from ...reports.text import duration, lane_label
+from ...reports.text import duration
 from ..bench.records import BenchDirectory, BenchRequest, Timing
 from ..bench.session import Session
 from ..errors import CannotRun
 from ..files import validated, write_atomically
+from ..lanes import lane_label
 from ..settings import with_settings
 from .terminal import console, printable, say, table
 
