@@ -46,7 +46,7 @@ def longest_programs(out: Path) -> tuple[int, float]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", nargs="+", type=int, default=[0])
-    parser.add_argument("--examples", type=int, default=48)
+    parser.add_argument("--examples", type=int)
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
     good = True

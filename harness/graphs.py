@@ -126,7 +126,13 @@ class _Graph:
         """The first operand on either side of the drawn one, a scalar, or a bias for one of its axes."""
         d, (x, drawn) = self.draw, call.operands
         per_channel = (*x.shape[1:2], *(1,) * (x.rank - 2))
-        other = x.shaped(d.choice((drawn.shape, (), x.shape[-1:], per_channel, drawn.shape, ())))
+        per_row = (*x.shape[-2:-1], 1) if x.rank > 1 else ()
+        biases = (x.shape[-1:], per_channel, per_row)
+        # What follows a product is mostly its bias, and a fusion must tell the axis of that.
+        after_product = op_named(self.nodes[-1].op).role == "product"
+        other = x.shaped(
+            d.choice((drawn.shape, (), *biases, *(biases if after_product else (drawn.shape, ()))))
+        )
         return (Call((other, x), call.attrs), 1) if d.chance(0.4) else (Call((x, other), call.attrs), 0)
 
     def _undoing(self, step: _Step, head: str) -> _Step | None:
