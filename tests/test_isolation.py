@@ -148,3 +148,26 @@ def test_repro_goes_on_without_a_default_framework_that_does_not_start(tmp_path)
     said = opconform("repro", "case.json", cwd=tmp_path, status=0).stdout
     assert "onnxruntime: pass" in said and "torch is unavailable" in said
     opconform("repro", "case.json", "--backend", "torch", cwd=tmp_path, status=3)
+
+
+SPOILT = """
+from opconform.harness.program import Buffer
+
+def negative(x):
+    if x[0] == 2:
+        Buffer.of.__func__.__code__ = (lambda cls, array: array.no_such_thing).__code__.replace(
+            co_filename=Buffer.of.__func__.__code__.co_filename
+        )
+        raise ValueError("out of bounds")
+    return -x
+"""
+
+
+def test_our_own_failure_in_a_spoilt_process_is_no_bug(tmp_path):
+    kernels(tmp_path, SPOILT)
+    program = build({"x": TensorType("float32", (1,))}, [Node("negative", ("x",), {}, ())])
+    batch = Batch(program, (np.arange(5, dtype=np.float32)[:, None],), 5)
+    with Runner(lane_named(f"{tmp_path}/kernels.py:backend")) as runner:
+        statuses = [answer.status for answer in runner.run(batch, ("default",)).answers]
+        assert runner.ended == 1
+    assert statuses == [Status.RETURNED] * 2 + [Status.RAISED] + [Status.RETURNED] * 2

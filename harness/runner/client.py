@@ -184,7 +184,7 @@ class Runner:
         reply = Reply(math.nan, [])
         while rows:
             try:
-                reply = self.request(Run(batch.program, route, batch.buffers, rows, brief))
+                reply = self._believed(Run(batch.program, route, batch.buffers, rows, brief))
                 break
             except Lost as loss:
                 step = self._progress[0]
@@ -196,6 +196,17 @@ class Runner:
             return reply
         answers = dict(zip(rows, reply.answers)) | lost
         return Reply(reply.compile_seconds, [answers[row] for row in range(batch.size)])
+
+    def _believed(self, run: Run) -> Reply:
+        """A kernel that overwrites Python's heap can make our own code fail. That is a bug only if it
+        recurs in a process that has run nothing else."""
+        reply: Reply = self.request(run)
+        first = next((i for i, answer in enumerate(reply.answers) if answer.status is Status.BUG), None)
+        if first is None or (first == 0 and self._programs == 1):
+            return reply
+        self.stop()
+        rest = self._believed(run._replace(rows=run.rows[first:]))
+        return reply._replace(answers=reply.answers[:first] + rest.answers)
 
     def run_afresh(self, case: Case, route: tuple[str, ...]) -> Answer:
         """The answer of a new process that has run nothing but the case's `previous`."""
