@@ -23,6 +23,7 @@ MISHAPS = {
     "exit": ("import os; os._exit(0)", Status.CRASHED, "status 0"),
     "hang": ("import time; time.sleep(1e6)", Status.HUNG, "time limit"),
     "memory": ("kept = [np.empty(2**27) for _ in range(10**6)]", Status.CRASHED, "MemoryError"),
+    "misnomer": ("raise MemoryError('memcpy_s failed')", Status.RAISED, "memcpy_s"),
     "raise": ("raise SystemExit('no')", Status.RAISED, "SystemExit"),
 }
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import sys
 import traceback
 from collections.abc import Sequence
@@ -35,6 +36,8 @@ from .wire import (
 )
 
 _BRIEF_SECONDS = 0.2
+_OUT_OF_MEMORY = re.compile(r"\A\Z|alloc|memory", re.IGNORECASE)
+"""A framework may also raise `MemoryError` for a copy that failed its checks, which is an error like any."""
 _HAS_BFLOAT16 = find_spec("ml_dtypes") is not None
 
 
@@ -159,7 +162,7 @@ class Server:
         return Answer(Status.RETURNED, outputs, "", seconds)
 
     def _failure(self, error: BaseException) -> Answer:
-        if isinstance(error, MemoryError):
+        if isinstance(error, MemoryError) and _OUT_OF_MEMORY.search(str(error)):
             raise error  # whatever took the memory may still hold it, so this runner ends
         if is_our_bug(error):
             return Answer(Status.BUG, message="".join(traceback.format_exception(error)))
