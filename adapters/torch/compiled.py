@@ -25,6 +25,7 @@ class _Witness:
     """Inductor as a Dynamo back end, counting the calls that reach its code."""
 
     def __init__(self) -> None:
+        self.__name__ = "inductor"  # for Dynamo's messages
         self.armed = False
         self.calls = 0
 
