@@ -63,6 +63,16 @@ def test_a_planted_fault_is_traced_to_its_node(encoder, tmp_path):
     opconform("run", "--model", encoder, *backend, "--baseline", "known.json", cwd=tmp_path, status=0)
 
 
+def test_a_dask_cluster_traces_it_to_the_same_node(encoder, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    options = "--model", encoder.name, *kernels(tmp_path, KERNELS), "--out", "run"
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as cluster:
+        opconform("run", *options, "--scheduler", cluster.scheduler_address, cwd=tmp_path, status=1)
+    assert [(f["ops"], f["nodes"]) for f in findings(tmp_path / "run")] == [(["relu"], ["to_large"])]
+
+
 def test_a_fault_in_a_large_table_is_shrunk(tmp_path):
     path = save(tmp_path, "(int64[32] ids) => (float y)", "y = Gather(table, ids)", table=weights(3000, 64))
     source = (
