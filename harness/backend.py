@@ -39,6 +39,8 @@ class Engine(ABC):
     """Whether a program that is unsupported on one input set is so on all."""
     slow_to_raise = False
     """An error takes seconds, so like a crash it ends an experiment, or a program that has not yet run."""
+    chatter: tuple[str, ...] = ()
+    """A printed line that holds one of these is left out of an error's message."""
     kept_programs = 64
     """How many stay compiled, since experiments on a failure run one program many times."""
 

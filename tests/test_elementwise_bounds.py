@@ -9,7 +9,7 @@ from scipy import special
 
 from opconform.harness.answer import Answer, Status
 from opconform.harness.dtypes import numpy_dtype
-from opconform.harness.generate import batches
+from opconform.harness.generate import LAP, batches
 from opconform.harness.oracle import Expectation
 from opconform.harness.program import Buffer
 from opconform.harness.registry import op_named
@@ -19,7 +19,7 @@ from opconform.harness.registry import op_named
 def expectations(name, dtype):
     return [
         Expectation(batch)
-        for batch in batches(op_named(name), dtype, seed=4, stop=24 if name == "vector_norm" else 10)
+        for batch in batches(op_named(name), dtype, seed=4, stop=24 if name == "vector_norm" else LAP)
     ]
 
 

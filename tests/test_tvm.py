@@ -300,3 +300,10 @@ def test_the_target_is_recorded(runners):
     facts = runners["tvm"].hello.facts
     assert json.loads(facts["target"])["mcpu"]
     assert "untuned" in facts["schedules"]
+
+
+@needs_tvm
+def test_an_error_is_told_without_the_builders_timestamped_warning(runners):
+    case = one_op("depth_to_space", array([[[[0.7]]]]), block_size=1, mode="CRD")
+    _, answer = verdicts(runners["tvm"], case, relax_ops.routes(case.program)[-1])
+    assert answer.message == "AttributeError: module 'tvm.topi.nn' has no attribute 'pixel_shuffle'"

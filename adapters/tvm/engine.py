@@ -19,6 +19,8 @@ from .refusals import is_refusal
 
 
 class TvmEngine(Engine):
+    chatter = ("BlockBuilder destroyed",)
+
     def __init__(self, device: str, threads: int) -> None:
         super().__init__(device, threads)
         self._device = tvm.device(device)

@@ -167,7 +167,9 @@ class Server:
         if is_our_bug(error):
             return Answer(Status.BUG, message="".join(traceback.format_exception(error)))
         self._flush()
-        message = f"{type(error).__name__}: {str(error).strip()}\n{printed(self.scratch)}".strip()
+        lines = printed(self.scratch).splitlines()
+        told = [line for line in lines if not any(words in line for words in self.engine.chatter)]
+        message = "\n".join([f"{type(error).__name__}: {str(error).strip()}", *told]).strip()
         self._forget_output()
         declined = self.engine.declines(error, message)
         return Answer(Status.UNSUPPORTED if declined else Status.RAISED, message=message[:4000])
