@@ -30,7 +30,7 @@ def run(
     specs = tuple(f"{fusions.__file__}:{name}" for name in backends)
     campaign = Campaign(Request(backends=specs, devices=("cpu",), nodes=nodes, **options))
     campaign.begin(out)
-    campaign.run(LocalPool(jobs), jobs)
+    campaign.run(LocalPool(jobs, campaign.selection.lanes), jobs)
     if problems := campaign.shortfalls():
         raise RuntimeError(f"{out}: {'; '.join(problems)}")
     return campaign.ledger.findings

@@ -136,7 +136,8 @@ def main() -> int:
     from opconform.harness.bench.workloads import of_layer
     from opconform.harness.lanes import lanes_named
     from opconform.harness.registry import model_layers
-    from opconform.harness.runner.client import THREAD_VARIABLES, Runner
+    from opconform.harness.runner.client import Runner
+    from opconform.harness.runner.launch import THREAD_VARIABLES
 
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"), ORT_DISABLE_TELEMETRY="1")
     layers = [layer for layer in model_layers() if SHAPES.get(layer.op) == layer.shapes]

@@ -165,7 +165,7 @@ def run(
         campaign = Campaign(validated(asked | {"backends": specs}, Request))
         directory = campaign.begin(None if out is None else Path(out))
         jobs = jobs or min(usable_cores(), campaign.schedule.size() or usable_cores())
-        campaign.run(LocalPool(jobs), jobs)
+        campaign.run(LocalPool(jobs, campaign.selection.lanes), jobs)
     write_run_report(directory)
     if problems := campaign.shortfalls():
         raise CannotRun("\n".join([*problems, f"What did run is in {directory.path}."]))

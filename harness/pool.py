@@ -6,13 +6,16 @@ import os
 import shutil
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
+from .lanes import Lane
 from .memory import freeze_imports, keep_freed_memory
-from .worker import cache_folders
+from .runner.launch import Zygote
+from .targets import LIVE
+from .worker import cache_folders, templates
 
 T = TypeVar("T")
 
@@ -20,13 +23,18 @@ T = TypeVar("T")
 class LocalPool(Executor):
     """A process pool that carries on with new workers after losing one."""
 
-    def __init__(self, jobs: int) -> None:
+    def __init__(self, jobs: int, lanes: Iterable[Lane]) -> None:
+        """Each lane's framework is imported once, for all workers. A live back end is in them already."""
         self.jobs = jobs
+        self._templates = {
+            lane: Zygote(lane, is_template=True) for lane in lanes if not lane.target.startswith(LIVE)
+        }
         self._others = set(multiprocessing.active_children())
         self._pool = self._new_pool()
 
     def _new_pool(self) -> ProcessPoolExecutor:
-        pool = ProcessPoolExecutor(self.jobs, multiprocessing.get_context("fork"), _serve_the_coordinator)
+        context = multiprocessing.get_context("fork")
+        pool = ProcessPoolExecutor(self.jobs, context, _serve_the_coordinator, (self._templates,))
         pool.submit(int).result()  # fork now, before a progress display starts its thread
         return pool
 
@@ -43,9 +51,12 @@ class LocalPool(Executor):
             for worker in set(multiprocessing.active_children()) - self._others:
                 worker.terminate()
         self._pool.shutdown(wait, cancel_futures=cancel_futures)
+        while self._templates:
+            self._templates.popitem()[1].close()
 
 
-def _serve_the_coordinator() -> None:
+def _serve_the_coordinator(shared: Mapping[Lane, Zygote]) -> None:
+    templates.update(shared)
     freeze_imports()
     keep_freed_memory()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the coordinator's to handle

@@ -9,9 +9,13 @@ from hypothesis.configuration import set_hypothesis_home_dir
 
 from .lanes import Lane
 from .runner.client import Runner
+from .runner.launch import Zygote
 
 _runners: dict[tuple[str | None, int, Lane], Runner] = {}
 _own_hypothesis_home = True
+
+templates: dict[Lane, Zygote] = {}
+"""In a worker of a local pool: where its zygotes come from."""
 
 
 def share_hypothesis_home() -> None:
@@ -25,7 +29,7 @@ def runner_for(lane: Lane, run: str | None = None) -> Runner:
     _prepare()
     key = (run, threading.get_ident(), lane)
     if key not in _runners:
-        _runners[key] = Runner(lane, cache=run)
+        _runners[key] = Runner(lane, cache=run, template=templates.get(lane))
     return _runners[key]
 
 

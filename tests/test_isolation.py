@@ -151,6 +151,25 @@ def test_repro_goes_on_without_a_default_framework_that_does_not_start(tmp_path)
     opconform("repro", "case.json", "--backend", "torch", cwd=tmp_path, status=3)
 
 
+def test_workers_share_one_import_of_a_framework(tmp_path):
+    log = tmp_path / "imports"
+    functions = "".join(f"def {op}(x):\n    return np.{op}(x)\n" for op in ("negative", "floor", "ceil"))
+    backend = kernels(tmp_path, f"print('imported', file=open({str(log)!r}, 'a'), flush=True)\n{functions}")
+    opconform("run", *backend, "--jobs", 3, "--out", "run", cwd=tmp_path, status=0)
+    assert len(log.read_text().split()) == 2  # the coordinator reads the file too
+
+
+@pytest.mark.parametrize("ending", ["os.abort()", "sys.exit('no AVX here')"])
+def test_a_framework_that_dies_in_its_import_has_its_last_words_told(tmp_path, ending):
+    pytest.importorskip("torch")
+    (tmp_path / "torch.py").write_text(f"import os, sys\nprint('no AVX here', file=sys.stderr)\n{ending}")
+    options = ["--backend", "torch", "--op", "abs", "--op", "exp", "--jobs", 2]
+    assert (
+        "no AVX here" in opconform("run", *options, cwd=tmp_path, status=3, env=environment(tmp_path)).stderr
+    )
+    assert not list((tmp_path / "temp").iterdir())
+
+
 SPOILT = """
 from opconform.harness.program import Buffer
 

@@ -60,7 +60,7 @@ def sightings(kernels: Sequence[Kernel], seed: int, out: Path, jobs: int = 1) ->
         specs = tuple(f"{file}:{name}" for name in backends)
         campaign = Campaign(Request(backends=specs, dtypes=dtypes, devices=("cpu",), seed=seed))
         campaign.begin(run)
-        campaign.run(LocalPool(jobs), jobs)
+        campaign.run(LocalPool(jobs, campaign.selection.lanes), jobs)
         for problem in campaign.shortfalls():
             warnings.warn(f"{run}: {problem}", RuntimeWarning, stacklevel=2)
         for finding in campaign.ledger.findings:

@@ -44,7 +44,7 @@ def run_command(*, out: Path | None, resume: Path | None, scheduler: str | None,
     jobs = jobs or (
         cluster.threads if cluster else min(usable_cores(), campaign.schedule.size() or usable_cores())
     )
-    pool = cluster or LocalPool(jobs)
+    pool = cluster or LocalPool(jobs, selection.lanes)
     try:
         with RunProgress(campaign) as progress:
             info = campaign.run(pool, jobs, progress)

@@ -2,30 +2,20 @@
 
 import contextlib
 import math
-import os
 import select
-import shutil
 import signal
 import socket
-import subprocess
-import sys
-import tempfile
 import time
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any, Self
 
 from ..answer import Answer, Reply, Status
 from ..errors import CannotRun
-from ..functions import SIGNATURES
 from ..lanes import Lane
 from ..program import Batch, Case, Program
 from ..source import Source
-from ..targets import LIVE, import_path
-from .fork import ForkedZygote
-from .wire import COMPILING, Hello, Job, Prepare, Quote, Run, Setup, output_path, printed, progress_counter
-
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "TVM_NUM_THREADS")
+from .launch import Zygote
+from .wire import COMPILING, Hello, Job, Prepare, Quote, Run, printed, progress_counter
 
 _START_SECONDS = 300
 _PROGRAMS_PER_RUNNER = 3000
@@ -43,7 +33,13 @@ class Runner:
     """Runs programs on one lane, and replaces its process whenever that dies or hangs."""
 
     def __init__(
-        self, lane: Lane, *, threads: int = 1, cache: str | None = None, timed: bool = False
+        self,
+        lane: Lane,
+        *,
+        threads: int = 1,
+        cache: str | None = None,
+        timed: bool = False,
+        template: Zygote | None = None,
     ) -> None:
         self.lane = lane
         self.time_limit = lane.backend.time_limit
@@ -54,36 +50,11 @@ class Runner:
         self.hung_seconds = 0.0
         self.ended = 0
         """The number of its processes that have come and gone."""
-        self._scratch = tempfile.mkdtemp(prefix="opconform-")
-        self._progress = progress_counter(self._scratch)
+        self._zygote = Zygote(lane, threads=threads, cache=cache, timed=timed, template=template)
+        self._progress = progress_counter(self._zygote.scratch)
         self._connection: Connection | None = None
         self._ready = select.poll()
-        self._imported = False
         self._programs = 0
-        ours, theirs = socket.socketpair()
-        environment = dict.fromkeys(THREAD_VARIABLES, str(threads)) | {"ORT_DISABLE_TELEMETRY": "1"}
-        with theirs, output_path(self._scratch).open("ab") as output:
-            if lane.target.startswith(LIVE):
-                self._zygote = ForkedZygote(ours, theirs, output.fileno(), environment)
-            else:
-                boot = Path(__file__).with_name("boot.py")
-                self._zygote = subprocess.Popen(
-                    [lane.python or sys.executable, "-B", boot, str(theirs.fileno())],
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    pass_fds=[theirs.fileno()],
-                    env=os.environ | environment,
-                    start_new_session=True,
-                )
-        self._channel = ours
-        self._control = Connection(os.dup(ours.fileno()))
-        path = None if lane.python else import_path()
-        setup = Setup(
-            lane.target, lane.device, threads, self._scratch, cache or self._scratch, path, SIGNATURES, timed
-        )
-        with contextlib.suppress(OSError):  # `start` says why it has gone
-            self._control.send(setup)
 
     def __enter__(self) -> Self:
         return self
@@ -95,14 +66,14 @@ class Runner:
         """Have a runner ready. Raises `CannotRun` if the framework or device is not to be had."""
         if self._connection is not None:
             return self._connection
-        if not self._imported:
-            self._greeting(self._control)
-            self._imported = True
+        if not self._zygote.imported:
+            self._greeting(self._zygote.control)
+            self._zygote.imported = True
         ours, theirs = socket.socketpair()
         for end in (ours, theirs):
             end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**22)
         with theirs:
-            socket.send_fds(self._channel, [b"f"], [theirs.fileno()])
+            socket.send_fds(self._zygote.channel, [b"f"], [theirs.fileno()])
         self._connection = connection = Connection(ours.detach())
         self._ready.register(connection.fileno(), select.POLLIN)
         self._programs = 0
@@ -123,7 +94,7 @@ class Runner:
                     else Hello(problem="it did not start")
                 )
             except (EOFError, OSError):
-                hello = Hello(problem=f"it died while starting: {printed(self._scratch)[-500:]}")
+                hello = Hello(problem=f"it died while starting: {self._zygote.last_words()}")
             if not hello.problem:
                 return hello
             self.hello = hello
@@ -138,8 +109,8 @@ class Runner:
         self.ended += 1
         self._ready.unregister(connection.fileno())
         with connection:
-            self._control.send(None)
-            return self._control.recv()
+            self._zygote.control.send(None)
+            return self._zygote.control.recv()
 
     def renew(self) -> None:
         """Have the next request run in a fresh process."""
@@ -155,14 +126,7 @@ class Runner:
     def close(self) -> None:
         if self._connection is not None:
             self._connection.close()
-        with contextlib.suppress(OSError):
-            self._channel.shutdown(socket.SHUT_RDWR)  # a forked zygote may hold a copy of this end
-        self._control.close()
-        self._channel.close()
-        if not self._imported:
-            self._zygote.kill()
-        self._zygote.wait()
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._zygote.close()
 
     def prepare(self, jobs: list[Job]) -> None:
         """Compile programs that are about to run, if the back end gains by taking them at once."""
@@ -252,4 +216,4 @@ class Runner:
     def _death(self) -> str:
         code = self.stop() or 0
         how = f"killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
-        return f"{how}\n{printed(self._scratch)}".strip()
+        return f"{how}\n{printed(self._zygote.scratch)}".strip()

@@ -25,6 +25,8 @@ class Setup(NamedTuple):
     signatures: dict[str, Signature]
     timed: bool
     """It serves a benchmark, so its allocator must be left as users have it."""
+    is_template: bool
+    """It forks zygotes, not runners."""
 
 
 class Hello(NamedTuple):

@@ -29,11 +29,15 @@ def main(descriptor: int) -> NoReturn:
     setup: Setup = control.recv()
     try:
         try:
-            backend = _prepare(setup)
-        except Exception as error:
-            control.send(Hello(problem=f"{type(error).__name__}: {error}"))
-        else:
-            control.send(Hello())
+            backend, hello = _prepare(setup), Hello()
+        except (Exception, SystemExit) as error:
+            backend, hello = None, Hello(problem=f"{type(error).__name__}: {error}")
+        control.send(hello)
+        if setup.is_template and (forked := _fork_zygotes(control)):
+            control, setup = forked
+            _move_in(setup)
+            control.send(hello)
+        if backend is not None and not setup.is_template:
             _fork_on_request(control, backend, setup)
     finally:
         shutil.rmtree(setup.scratch, ignore_errors=True)
@@ -45,8 +49,7 @@ def _prepare(setup: Setup) -> Backend:
     sys.path[:] = setup.path or sys.path
     SIGNATURES.update(setup.signatures)
     backend = load_backend(setup.target)
-    os.chdir(setup.scratch)
-    os.environ.update(HOME=setup.scratch, TMPDIR=setup.scratch, XDG_CACHE_HOME=setup.cache)
+    _move_in(setup)
     os.environ.update(backend.environment)
     for module in backend.modules:
         importlib.import_module(module)
@@ -55,6 +58,39 @@ def _prepare(setup: Setup) -> Backend:
             importlib.import_module("ml_dtypes")  # it takes 0.4 s, which each fork would pay again
     freeze_imports()
     return backend
+
+
+def _move_in(setup: Setup) -> None:
+    os.chdir(setup.scratch)
+    os.environ.update(HOME=setup.scratch, TMPDIR=setup.scratch, XDG_CACHE_HOME=setup.cache)
+
+
+def _fork_zygotes(control: Connection) -> tuple[Connection, Setup] | None:
+    """Returns in each fork, with its own control and setup, and in the template once they have all ended."""
+    with control, socket.socket(fileno=os.dup(control.fileno())) as channel:
+        forks = []
+        # The greeting is left unread, so the socket ends with a reset.
+        with contextlib.suppress(ConnectionResetError):
+            while descriptors := socket.recv_fds(channel, 1, 2)[1]:
+                if (pid := os.fork()) == 0:
+                    return _become_zygote(*descriptors)
+                forks.append(pid)
+                for descriptor in descriptors:
+                    os.close(descriptor)
+    for pid in forks:
+        os.waitpid(pid, 0)
+    return None
+
+
+def _become_zygote(descriptor: int, output: int) -> tuple[Connection, Setup]:
+    os.dup2(output, 1)
+    os.dup2(output, 2)
+    os.close(output)
+    control = Connection(descriptor)
+    try:
+        return control, control.recv()
+    except (EOFError, OSError):
+        os._exit(0)  # its worker has gone; leaving by `main` would remove the template's folder
 
 
 def _fork_on_request(control: Connection, backend: Backend, setup: Setup) -> None:
