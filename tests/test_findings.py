@@ -178,3 +178,21 @@ def test_a_failure_that_does_not_recur_is_kept_as_flaky(tmp_path):
     [finding] = findings(tmp_path / "run")
     assert finding["cause"] == ["flaky"]
     assert run_script(tmp_path / "run" / "findings" / finding["id"] / "repro.py").returncode == 1
+
+
+SPOILT_BY_EMPTY = """
+spoilt = []
+
+def negative(x):
+    spoilt.extend([True] * (x.size == 0))
+    if spoilt:
+        raise RuntimeError("bad state")
+    return -x
+"""
+
+
+def test_an_empty_input_that_spoils_later_calls_is_still_the_cause(tmp_path):
+    opconform("run", *kernels(tmp_path, SPOILT_BY_EMPTY), "--out", "run", cwd=tmp_path, status=1)
+    assert [finding["cause"] for finding in findings(tmp_path / "run") if not finding["elements"]] == [
+        ["empty"]
+    ]

@@ -9,6 +9,7 @@ import numpy as np
 from ..findings import FLAKY, PREVIOUS_CALL, UNSTABLE
 from ..program import Case
 from ..verdict import Verdict
+from .moves import structural_features
 from .probe import Failure, Prober, first_like
 from .shrink import shrink
 from .value_features import VALUE_FEATURES, without
@@ -19,7 +20,9 @@ _REPEATS = 6
 _ROOMY = 300
 """Input elements up to which a case that takes luck is kept whole."""
 
-_BROKEN_HEAP = re.compile(r"(malloc|free|realloc|munmap_chunk|malloc_consolidate)\(\)|corrupt|double free")
+_BROKEN_HEAP = re.compile(
+    r"(malloc|free|realloc|munmap_chunk|malloc_consolidate)\(\)|corrupt|double free|malloc assertion"
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,9 @@ def diagnose(prober: Prober, failure: Failure, earlier: Case | None) -> Diagnosi
     small, needs = shrink(prober, failure)
     # Where luck has a part, the experiments prove little. An empty axis is the exception: it is plain to see.
     sure = tuple(feature for feature in needs if feature == "empty")
-    for candidate in (Diagnosis(small, needs), Diagnosis(failure, needs)):
+    # If only the whole case recurs, the experiments ran in a process that it had spoilt.
+    is_empty = "empty" in structural_features(failure.batch.program)
+    for candidate in (Diagnosis(small, needs), Diagnosis(failure, ("empty",) if is_empty else needs)):
         if again := _recurrence(prober, candidate):
             if not _is_unstable(candidate.failure, again):
                 return candidate
