@@ -116,7 +116,14 @@ class Shrinker:
     def _goes_on_without(self, features: Collection[str]) -> bool:
         case = self.failure.case
         variants = without(case, features, _VARIANTS if case.elements < 2000 else KINDS, self.rng)
-        return self._adopt(self.prober.attempt(Sketch.of(self.failure).with_values(variants)))
+        sketch = Sketch.of(self.failure)
+        if self._adopt(self.prober.attempt(sketch.with_values(variants))):
+            return True
+        if self.failure.verdict is not Verdict.CRASH:
+            return False
+        # Whether a stray access kills depends on what else is on the heap, so try one case alone too.
+        self.prober.runner.renew()
+        return self._adopt(self.prober.attempt(sketch.with_values({n: v[:1] for n, v in variants.items()})))
 
     def tidy_values(self) -> None:
         """Fewer digits and fewer distinct values, for whoever reads the case."""
