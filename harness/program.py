@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from .dtypes import Array, dtype_name, numpy_dtype
+from .dtypes import DTYPES, Array, dtype_name, numpy_dtype
 
 Shape: TypeAlias = tuple[int, ...]
 
@@ -55,6 +55,14 @@ class Buffer(NamedTuple):
     def array(self) -> Array:
         """A read-only view of the bytes."""
         return np.ndarray(self.shape, numpy_dtype(self.dtype), self.data)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it has the bytes that its type takes, as far as opconform knows that type."""
+        return (
+            self.dtype not in DTYPES
+            or len(self.data) == math.prod(self.shape) * numpy_dtype(self.dtype).itemsize
+        )
 
 
 def type_of(array: Array) -> TensorType:

@@ -191,3 +191,25 @@ def test_our_own_failure_in_a_spoilt_process_is_no_bug(tmp_path):
         statuses = [answer.status for answer in runner.run(batch, ("default",)).answers]
         assert runner.ended == 1
     assert statuses == [Status.RETURNED] * 2 + [Status.RAISED] + [Status.RETURNED] * 2
+
+
+MAIMED = """
+import ctypes, sys
+
+def negative(x):
+    if x[0] == 2:  # zero the length of the answer before, as a write out of bounds may
+        frame = sys._getframe()
+        while "answers" not in frame.f_locals:
+            frame = frame.f_back
+        ctypes.c_ssize_t.from_address(id(frame.f_locals["answers"][-1].outputs[0].data) + 16).value = 0
+    return -x
+"""
+
+
+def test_a_maimed_answer_is_a_crash(tmp_path):
+    kernels(tmp_path, MAIMED)
+    program = build({"x": TensorType("float32", (1,))}, [Node("negative", ("x",), {}, ())])
+    batch = Batch(program, (np.arange(3, dtype=np.float32)[:, None],), 3)
+    with Runner(lane_named(f"{tmp_path}/kernels.py:backend")) as runner:
+        statuses = [answer.status for answer in runner.run(batch, ("default",)).answers]
+    assert statuses == [Status.RETURNED, Status.RETURNED, Status.CRASHED]

@@ -162,9 +162,13 @@ class Runner:
         return Reply(reply.compile_seconds, [answers[row] for row in range(batch.size)])
 
     def _believed(self, run: Run) -> Reply:
-        """A kernel that overwrites Python's heap can make our own code fail. That is a bug only if it
-        recurs in a process that has run nothing else."""
+        """A kernel that overwrites Python's heap can maim the reply, which counts as a crash. It can also
+        make our own code fail. That is a bug only if it recurs in a process that has run nothing else."""
         reply: Reply = self.request(run)
+        buffers = (buffer for answer in reply.answers for buffer in answer.outputs)
+        if len(reply.answers) != len(run.rows) or not all(buffer.is_whole for buffer in buffers):
+            self.stop()
+            raise Lost(Answer(Status.CRASHED, message="it corrupted the memory that held its answers"))
         first = next((i for i, answer in enumerate(reply.answers) if answer.status is Status.BUG), None)
         if first is None or (first == 0 and self._programs == 1):
             return reply
