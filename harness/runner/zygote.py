@@ -35,9 +35,9 @@ def main(descriptor: int) -> NoReturn:
         control.send(hello)
         if setup.is_template and (forked := _fork_zygotes(control)):
             control, setup = forked
-            _move_in(setup)
             control.send(hello)
         if backend is not None and not setup.is_template:
+            _move_in(setup, backend)  # a template's fork is still in the template's folder
             _fork_on_request(control, backend, setup)
     finally:
         shutil.rmtree(setup.scratch, ignore_errors=True)
@@ -49,8 +49,7 @@ def _prepare(setup: Setup) -> Backend:
     sys.path[:] = setup.path or sys.path
     SIGNATURES.update(setup.signatures)
     backend = load_backend(setup.target)
-    _move_in(setup)
-    os.environ.update(backend.environment)
+    _move_in(setup, backend)
     for module in backend.modules:
         importlib.import_module(module)
     if "bfloat16" not in backend.missing_dtypes:
@@ -60,9 +59,10 @@ def _prepare(setup: Setup) -> Backend:
     return backend
 
 
-def _move_in(setup: Setup) -> None:
+def _move_in(setup: Setup, backend: Backend) -> None:
     os.chdir(setup.scratch)
     os.environ.update(HOME=setup.scratch, TMPDIR=setup.scratch, XDG_CACHE_HOME=setup.cache)
+    os.environ.update(backend.environment)
 
 
 def _fork_zygotes(control: Connection) -> tuple[Connection, Setup] | None:
