@@ -15,7 +15,7 @@ from ..lanes import Lane
 from ..program import Batch, Case, Program
 from ..source import Source
 from .launch import Zygote
-from .wire import COMPILING, Hello, Job, Prepare, Quote, Run, printed, progress_counter
+from .wire import COMPILING, Hello, Job, Prepare, Quote, Run, ShiftHeap, printed, progress_counter
 
 _START_SECONDS = 300
 _PROGRAMS_PER_RUNNER = 3000
@@ -162,19 +162,27 @@ class Runner:
         return Reply(reply.compile_seconds, [answers[row] for row in range(batch.size)])
 
     def _believed(self, run: Run) -> Reply:
-        """A kernel that overwrites Python's heap can maim the reply, which counts as a crash. It can also
-        make our own code fail. That is a bug only if it recurs in a process that has run nothing else."""
+        """A kernel that overwrites Python's heap can maim the reply, or make our own code fail.
+
+        Such a failure is our bug only if it recurs in a process that has run nothing else, however its heap
+        is laid out.
+        """
         reply: Reply = self.request(run)
         buffers = (buffer for answer in reply.answers for buffer in answer.outputs)
-        if len(reply.answers) != len(run.rows) or not all(buffer.is_whole for buffer in buffers):
+        if len(reply.answers) == len(run.rows) and all(buffer.is_whole for buffer in buffers):
+            first = next((i for i, answer in enumerate(reply.answers) if answer.status is Status.BUG), None)
+            if first is None:
+                return reply
+            used = first > 0 or self._programs > 1
             self.stop()
-            raise Lost(Answer(Status.CRASHED, message="it corrupted the memory that held its answers"))
-        first = next((i for i, answer in enumerate(reply.answers) if answer.status is Status.BUG), None)
-        if first is None or (first == 0 and self._programs == 1):
-            return reply
+            if used:
+                rest = self._believed(run._replace(rows=run.rows[first:]))
+                return reply._replace(answers=reply.answers[:first] + rest.answers)
+            self.request(ShiftHeap())
+            if self.request(run._replace(rows=run.rows[:1])).answers[0].status is Status.BUG:
+                return reply
         self.stop()
-        rest = self._believed(run._replace(rows=run.rows[first:]))
-        return reply._replace(answers=reply.answers[:first] + rest.answers)
+        raise Lost(Answer(Status.CRASHED, message="it corrupted the memory of its process"))
 
     def run_afresh(self, case: Case, route: tuple[str, ...]) -> Answer:
         """The answer of a new process that has run nothing but the case's `previous`."""

@@ -10,6 +10,8 @@ from importlib.util import find_spec
 from multiprocessing.connection import Connection
 from time import perf_counter
 
+import numpy as np
+
 from ..answer import Answer, Reply, Status
 from ..backend import Backend, Engine, Executable
 from ..dtypes import Array
@@ -29,6 +31,7 @@ from .wire import (
     Round,
     Run,
     Setup,
+    ShiftHeap,
     Time,
     output_path,
     printed,
@@ -56,7 +59,13 @@ def serve(connection: Connection, backend: Backend, setup: Setup) -> None:
         connection.send(Hello(version_of(backend, setup.target), engine.facts()))
     else:
         connection.send(Hello())
-    handlers = {Run: server.run, Prepare: server.prepare, Quote: server.quote, Time: server.time}
+    handlers = {
+        Run: server.run,
+        Prepare: server.prepare,
+        Quote: server.quote,
+        Time: server.time,
+        ShiftHeap: server.shift_heap,
+    }
     while True:
         request = connection.recv()
         connection.send(handlers[type(request)](request))
@@ -77,6 +86,7 @@ class Server:
         self._kept: dict[tuple[str, tuple[str, ...]], Executable] = {}
         self._compile_shares: dict[tuple[str, tuple[str, ...]], float] = {}
         self._stopwatch: Stopwatch | None = None
+        self._ballast: list[Array] = []
 
     def prepare(self, request: Prepare) -> None:
         started, lowerings = perf_counter(), self.backend.lowerings
@@ -114,6 +124,9 @@ class Server:
             return request.brief or not any(answer.outputs for answer in answers)
         # The first call may compile, so it does not count.
         return request.brief and sum(a.seconds for a in answers[1:] if a.outputs) > _BRIEF_SECONDS
+
+    def shift_heap(self, _: ShiftHeap) -> None:
+        self._ballast = [np.empty(1 + n % 2048, np.uint8) for n in range(40_000)]
 
     def time(self, request: Time) -> Round | Answer:
         try:

@@ -73,6 +73,10 @@ class Quote(NamedTuple):
     route: tuple[str, ...]
 
 
+class ShiftHeap(NamedTuple):
+    """Fill the heap's gaps, so that what is allocated next has other neighbours."""
+
+
 class Time(NamedTuple):
     """Time one round of calls. The reply is a `Round`, or the `Answer` of a call that failed."""
 
