@@ -122,6 +122,10 @@ class _Graph:
         except (Unfit, InvalidProgram):
             return None
 
+    @property
+    def _after_product(self) -> bool:
+        return bool(self.nodes) and op_named(self.nodes[-1].op).role == "product"
+
     def _paired(self, call: Call) -> tuple[Call, int]:
         """The first operand on either side of the drawn one, a scalar, or a bias for one of its axes."""
         d, (x, drawn) = self.draw, call.operands
@@ -129,10 +133,8 @@ class _Graph:
         per_row = (*x.shape[-2:-1], 1) if x.rank > 1 else ()
         biases = (x.shape[-1:], per_channel, per_row)
         # What follows a product is mostly its bias, and a fusion must tell the axis of that.
-        after_product = op_named(self.nodes[-1].op).role == "product"
-        other = x.shaped(
-            d.choice((drawn.shape, (), *biases, *(biases if after_product else (drawn.shape, ()))))
-        )
+        more = biases if self._after_product else (drawn.shape, ())
+        other = x.shaped(d.choice((drawn.shape, (), *biases, *more)))
         return (Call((other, x), call.attrs), 1) if d.chance(0.4) else (Call((x, other), call.attrs), 0)
 
     def _undoing(self, step: _Step, head: str) -> _Step | None:
@@ -179,8 +181,10 @@ class _Graph:
 
     def _leaf(self, tensor: TensorType, domain: Domain | None, *, may_bake: bool) -> str:
         d, name, leaf = self.draw, f"x{len(self.types)}", _Leaf(domain)
-        if may_bake and d.chance(self.baking):
-            notable = d.chance(0.75 if tensor.size == 1 else 0.3)
+        # A layer's bias or norm is a constant, and one value throughout would hide which axis it is for.
+        learnt = self._after_product and tensor.size > 1 and d.chance(0.75)
+        if may_bake and (learnt or d.chance(self.baking)):
+            notable = not learnt and d.chance(0.75 if tensor.size == 1 else 0.3)
             row = d.choice(("ordinary", "whole", "positive"))
             leaf = _Leaf(domain, row, d.choice(_NOTABLE) if notable else None)
         self.types[name], self.leaves[name] = tensor, leaf
