@@ -136,8 +136,10 @@ def _checked_call(
     ]
     right = " and ".join(["typed", *filter(None, tests)])
     if flaky:
+        script.add_import("import ctypes")
         run = [
             f"for attempt in range({_ATTEMPTS}):",
+            "    ctypes.CDLL(None).mallopt(-6, attempt % 255 + 1)  # M_PERTURB: soils new memory",
             "    [np.full(n // 9, attempt % 255 + 1, np.uint8) for n in range(9000)]  # soils free memory",
             *(f"    {line}" for line in run),
             f"    if not ({right}):",
