@@ -196,3 +196,12 @@ def test_an_empty_input_that_spoils_later_calls_is_still_the_cause(tmp_path):
     assert [finding["cause"] for finding in findings(tmp_path / "run") if not finding["elements"]] == [
         ["empty"]
     ]
+
+
+def test_a_summary_calls_an_output_what_the_case_does(tmp_path):
+    backend = kernels(
+        tmp_path, "def topk(x, **attrs):\n    return np.zeros((9,) * 6, np.float32), np.zeros(1, np.int64)"
+    )
+    opconform("run", *backend, "--examples", 1, "--out", "run", cwd=tmp_path, status=1)
+    [finding] = findings(tmp_path / "run")
+    assert finding["summary"].split()[0] == finding["case"]["nodes"][0]["out"][0]

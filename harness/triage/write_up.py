@@ -76,6 +76,10 @@ def _with_evidence(finding: Finding, runner: Runner, case: Case, failure: Failur
     expected = [buffer.array() for buffer in expectation.reference_answer(0).outputs]
     actual = [buffer.array() for buffer in failure.answer.outputs]
     summary = describe(failure, expected)
+    if failure.judgement.symptom in (Symptom.SHAPE, Symptom.DTYPE):  # it begins with the output's former name
+        names = dict(zip(failure.batch.program.outputs, case.program.outputs))
+        name, space, rest = summary.partition(" ")
+        summary = names.get(name, name) + space + rest
     heading = [
         f"{finding.op} on {finding.label} {runner.hello.version}".rstrip()
         + f", {case.program.dtype}: {finding.verdict}.",
