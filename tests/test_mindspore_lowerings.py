@@ -119,7 +119,7 @@ def test_no_answer_comes_from_the_kernel_of_another_dtype(monkeypatch):
 
         def is_cast(batch, name):
             (answer,) = runner.run(batch.select([0]), (name,)).answers
-            log = output_path(runner._scratch).read_text(errors="replace")
+            log = output_path(runner._zygote.scratch).read_text(errors="replace")
             return answer.status is Status.RETURNED and casts[batch.program.dtype] in log
 
         assert is_cast(one_op("astype", array([1], "float16"), dtype="float32").batch, "default")
