@@ -79,6 +79,7 @@ def test_a_script_gives_what_the_eager_engine_gives():
     np.testing.assert_array_equal(output.array().astype(float), [2, 0.25])
     check = f"assert run({array_literal(GRAPH.inputs[0], source)})[0].tobytes() == {output.data!r}"
     code = "\n".join(["import numpy as np", *source.imports, *source.blocks, check])
+    code += "\nassert torch.get_num_threads() == 1  # as in the runner: more threads pick other kernels"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -21,6 +21,7 @@ _TARGETS = {"cpu": "CPU", "cuda": "GPU"}
 
 _START = """
 ms.set_device({target!r})
+ms.device_context.cpu.op_tuning.threads_num({threads})
 ms.runtime.launch_blocking()
 with contextlib.suppress(SystemError, ImportError):  # raised once under NumPy 2, whatever the op
     ms.ops.reshape(ms.Tensor([0.0]), (1,))
@@ -84,7 +85,7 @@ class PynativeEngine(Engine):
 
     def script(self, program: Program, lowerings: Sequence[Lowering]) -> Source:
         source = Source(["import contextlib", "import mindspore as ms"])
-        source.add_block(_START.format(target=_TARGETS[self.device]))
+        source.add_block(_START.format(target=_TARGETS[self.device], threads=self.threads))
         lines = [f"{name} = ms.Tensor.from_numpy({name})" for name in program.inputs]
         constants = [
             f"{name} = ms.Tensor.from_numpy({array_literal(buffer.array(), source)})"

@@ -97,7 +97,12 @@ class EagerEngine(Engine):
                 results.append(f"{name}.view(torch.int16).numpy(force=True).view(ml_dtypes.bfloat16)")
             else:
                 results.append(f"{name}.numpy(force=True)")
-        lines = [f"torch.set_default_device({self.device!r})"] if moved else []
+        # The number of threads decides which kernel runs.
+        lines = [
+            f"torch.set_default_device({self.device!r})"
+            if moved
+            else f"torch.set_num_threads({self.threads})"
+        ]
         lines.append(f"[{', '.join(program.outputs)}] = {self.entry}({', '.join(arguments)})")
         source.add_function("run", program.inputs, [*lines, f"return [{', '.join(results)}]"])
         return source
