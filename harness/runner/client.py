@@ -7,7 +7,7 @@ import signal
 import socket
 import time
 from multiprocessing.connection import Connection
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from ..answer import Answer, Reply, Status
 from ..errors import CannotRun
@@ -169,18 +169,22 @@ class Runner:
         """
         reply: Reply = self.request(run)
         buffers = (buffer for answer in reply.answers for buffer in answer.outputs)
-        if len(reply.answers) == len(run.rows) and all(buffer.is_whole for buffer in buffers):
-            first = next((i for i, answer in enumerate(reply.answers) if answer.status is Status.BUG), None)
-            if first is None:
-                return reply
-            used = first > 0 or self._programs > 1
-            self.stop()
-            if used:
-                rest = self._believed(run._replace(rows=run.rows[first:]))
-                return reply._replace(answers=reply.answers[:first] + rest.answers)
-            self.request(ShiftHeap())
-            if self.request(run._replace(rows=run.rows[:1])).answers[0].status is Status.BUG:
-                return reply
+        if len(reply.answers) != len(run.rows) or not all(buffer.is_whole for buffer in buffers):
+            self._lose_to_corruption()
+        first = next((i for i, answer in enumerate(reply.answers) if answer.status is Status.BUG), None)
+        if first is None:
+            return reply
+        used = first > 0 or self._programs > 1
+        self.stop()
+        if used:
+            rest = self._believed(run._replace(rows=run.rows[first:]))
+            return reply._replace(answers=reply.answers[:first] + rest.answers)
+        self.request(ShiftHeap())
+        if self.request(run._replace(rows=run.rows[:1])).answers[0].status is not Status.BUG:
+            self._lose_to_corruption()
+        return reply
+
+    def _lose_to_corruption(self) -> NoReturn:
         self.stop()
         raise Lost(Answer(Status.CRASHED, message="it corrupted the memory of its process"))
 
